@@ -1,0 +1,3 @@
+from phenoscale.cli.main import main
+
+main()

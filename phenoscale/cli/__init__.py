@@ -1,0 +1,1 @@
+"""The command line: parse options, call a workflow, print. Heavy imports wait for their command."""

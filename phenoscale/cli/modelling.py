@@ -1,0 +1,94 @@
+"""The commands that train and score models."""
+
+import dataclasses
+import json
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from phenoscale.cli.common import (
+    Assignments,
+    Classes,
+    Config,
+    Device,
+    Json,
+    Model,
+    assigned,
+    stated,
+)
+
+Task = Annotated[str, Argument(metavar="TASK", help="What the model does: rosette.")]
+Images = Annotated[str, Option(metavar="DIR", help="The images.")]
+Masks = Annotated[str, Option(metavar="DIR", help="Their masks, under the same relative paths.")]
+
+
+def train(
+    task: Task,
+    images: Images,
+    masks: Masks,
+    out: Annotated[str, Option(metavar="MODEL", help="The model file to write.")],
+    minutes: Annotated[float, Option(help="How long to train.")] = 5,
+    model: Model = None,
+    device: Device = None,
+    bits: Annotated[int | None, Option(min=9, max=16, help="The depth of 16-bit files.")] = None,
+) -> None:
+    """Fine-tune a model on a few of your own masks."""
+    from phenoscale.cli.progress import bar
+    from phenoscale.workflows import training
+
+    with bar() as progress:
+        line = progress.add_task("training", total=1)
+        trained = training.train(
+            task, images=images, masks=masks, out=out, minutes=minutes, model=model,
+            device=device or "auto", bits=bits,
+            on_step=lambda share, loss: progress.update(
+                line, completed=share, description=f"loss {loss:.3f}, {(1 - share) * minutes * 60:.0f} s left"
+            ),
+        )  # fmt: skip
+    _mention(trained.left_out)
+    typer.echo(f"Trained on {trained.images} images for {trained.steps:,} steps: {trained.model}")
+
+
+def evaluate(
+    task: Task,
+    images: Images,
+    masks: Masks,
+    model: Model = None,
+    out: Annotated[
+        str, Option(metavar="DIR", help="Where overlays of the worst images go.")
+    ] = "phenoscale-evaluation",
+    classes: Classes = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model against your masks."""
+    from phenoscale.workflows import evaluating
+
+    settings = assigned(assignments) | stated(model=model, classes=classes, device=device)
+    scores = evaluating.evaluate(
+        task, images=images, masks=masks, out=out, config=config, **settings
+    )
+    if as_json:
+        typer.echo(json.dumps(dataclasses.asdict(scores), indent=1))
+        return
+    _mention(scores.left_out)
+    figures = {f"IoU {name}": value for name, value in scores.iou.items()} | {
+        "mIoU": scores.miou,
+        "Foreground IoU": scores.foreground_iou,
+        "  mean over images": scores.mean_image_iou,
+        "Area R²": scores.area_r2,
+    }
+    typer.echo(f"{'Images':20}{scores.images}")
+    for label, value in figures.items():
+        typer.echo(f"{label:20}{'undefined' if value is None else f'{value:.4f}'}")
+    if scores.area_bias is not None:
+        typer.echo(f"{'Area bias':20}{scores.area_bias:+.1%}")
+    typer.echo(f"The worst images (photo, your mask, the model's) are in {out}.")
+
+
+def _mention(left_out: list[str]) -> None:
+    if left_out:
+        typer.echo(f"Left out {len(left_out):,} images, such as {left_out[0]}", err=True)

@@ -1,0 +1,71 @@
+"""The commands that run a recipe."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from phenoscale.cli.common import Assignments, Classes, Config, Device, Model, assigned, stated
+
+
+def run(
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="The type of image: rosette.")],
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="INPUT...", help="Files, folders, globs or URLs.")
+    ] = None,
+    out: Annotated[str | None, Option(metavar="URL", help="The store to create or add to.")] = None,
+    config: Config = None,
+    model: Model = None,
+    masks: Annotated[str | None, Option(metavar="DIR", help="Measure these masks instead.")] = None,
+    classes: Classes = None,
+    dpi: Annotated[float | None, Option(help="The scale of these images.")] = None,
+    um_per_px: Annotated[float | None, Option(help="The same, in micrometres a pixel.")] = None,
+    assignments: Assignments = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
+    update: Annotated[bool, Option("--update", help="Bring the store to a new method.")] = False,
+    drop_missing: Annotated[
+        bool, Option("--drop-missing", help="With --update: fail images that are gone.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Try failed images again.")
+    ] = False,
+    no_pixels: Annotated[bool, Option("--no-pixels", help="Keep no copy of the images.")] = False,
+    workers: Annotated[int | None, Option(help="Workers to start; default, one a core.")] = None,
+    device: Device = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use this cluster.")] = None,
+    gateway: Annotated[str | None, Option(metavar="URL", help="Use a Dask Gateway.")] = None,
+    log: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Append events as JSON lines; - is standard output."),
+    ] = None,
+) -> None:
+    """Segment and measure the images that are new or changed."""
+    from phenoscale.cli.progress import watching
+    from phenoscale.workflows import running
+
+    settings = assigned(assignments) | stated(
+        model=model, masks=masks, classes=classes, dpi=dpi, um_per_px=um_per_px, dry_run=dry_run,
+        update=update, drop_missing=drop_missing, retry_failed=retry_failed, no_pixels=no_pixels,
+        workers=workers, device=device, scheduler=scheduler, gateway=gateway,
+    )  # fmt: skip
+    out = out or settings.get("out")
+    settings.pop("out", None)
+    with watching(log) as listener:
+        results = running.run(recipe, inputs, out=out, config=config, on_event=listener, **settings)
+    if results.summary and results.summary.failed and not results.summary.dry_run:
+        raise typer.Exit(3)
+
+
+def demo(
+    recipe: Annotated[str | None, Argument(metavar="[RECIPE]", help="By default, all.")] = None,
+    out: Annotated[str, Option(metavar="URL", help="Where everything goes.")] = "phenoscale-demo",
+) -> None:
+    """Simulate images, measure them and draw the results."""
+    from phenoscale.cli.progress import watching
+    from phenoscale.recipes import NAMES
+    from phenoscale.workflows import demonstrating
+
+    for name in [recipe] if recipe else NAMES:
+        with watching(None) as listener:
+            shown = demonstrating.demo(name, out, listener)
+        typer.echo(f"Traits:   {shown.table}\nOverlays: {shown.overlays}")

@@ -1,0 +1,1 @@
+"""Plan, schedule, recover and reduce, on Dask distributed. It knows no plant."""

@@ -1,0 +1,1 @@
+"""Bytes in and out of local disks and object stores, through fsspec."""

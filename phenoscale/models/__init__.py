@@ -1,0 +1,1 @@
+"""Networks, model files and the training loop. `modelfile` needs no torch."""

@@ -1,0 +1,47 @@
+"""Adapting the rosette model to a user's few labelled photos."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from torch import Tensor
+
+from phenoscale.models import networks, rosette_task
+from phenoscale.models.devices import choose_device
+from phenoscale.models.fitting import fit
+from phenoscale.models.modelfile import ModelFile
+from phenoscale.simulate.scene import Scene
+from phenoscale.simulate.stream import SimulatedCrops, photo_crop
+
+CROP, REAL, SIMULATED, RATE = 256, 4, 4, 6e-4
+
+
+def finetune_rosette(
+    start: ModelFile,
+    photos: Sequence[Scene],
+    *,
+    seconds: float,
+    device: str,
+    seed: int,
+    card: dict[str, object],
+    on_step: Callable[[float, float], None],
+) -> ModelFile:
+    """Half of every batch is simulated, so that the model keeps what the photos do not show."""
+    rng = np.random.default_rng(seed)
+    simulated = SimulatedCrops(rng, CROP, photos=photos)
+
+    def batch() -> list[Tensor]:
+        real = [photo_crop(rng, photos, CROP, 0.5) for _ in range(REAL)]
+        return rosette_task.collate(real + [simulated() for _ in range(SIMULATED)])
+
+    network = networks.build(start)
+    steps = fit(
+        network,
+        batch,
+        rosette_task.loss,
+        seconds=seconds,
+        rate=RATE,
+        device=choose_device(device),
+        on_step=on_step,
+    )
+    description = start.description.model_copy(update={"card": card | {"steps": steps}})
+    return networks.pack(network, description)

@@ -1,0 +1,60 @@
+"""A network kept loaded on one device."""
+
+import numpy as np
+import torch
+
+from phenoscale.models.devices import choose_device, half_precision
+from phenoscale.models.modelfile import ModelFile
+from phenoscale.models.networks import build
+from phenoscale.models.unet import UNet
+from phenoscale.schema.errors import DeviceError, RunError
+
+PIXELS_AT_ONCE = {"cpu": 2**19, "cuda": 2**24}
+"""A CPU is fastest on what fits its cache, and a GPU on much more."""
+
+
+class TorchPredictor:
+    """Runs a network on as many images at once as suits the device and fits its memory."""
+
+    def __init__(self, network: UNet, device: torch.device, precision: str = "auto") -> None:
+        self.device = device
+        self.dtype = (half_precision(device) if precision == "auto" else None) or torch.float32
+        self.network = network.folded().to(device, self.dtype)
+        self.stride, self.halo = network.stride, network.halo
+        self.pixels_at_once = PIXELS_AT_ONCE[device.type]
+        self.description = f"{device}, {str(self.dtype).removeprefix('torch.')}"
+
+    def __call__(self, images: np.ndarray) -> list[np.ndarray]:
+        pieces, done, pixels = [], 0, images.shape[1] * images.shape[2]
+        while done < len(images):
+            batch = images[done : done + max(1, self.pixels_at_once // pixels)]
+            try:
+                pieces.append(self._forward(batch))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise RunError(
+                        f"The GPU has too little free memory for one tile of {pixels:,} pixels. "
+                        "Use fewer --workers for each GPU, or a smaller `tile`."
+                    ) from None
+                self.pixels_at_once = len(batch) // 2 * pixels
+            except torch.AcceleratorError as error:
+                raise DeviceError(f"The GPU failed: {error}") from error
+            else:
+                done += len(batch)
+        if len(pieces) == 1:
+            return pieces[0]
+        return [np.concatenate(outputs) for outputs in zip(*pieces, strict=True)]
+
+    @torch.inference_mode()
+    def _forward(self, images: np.ndarray) -> list[np.ndarray]:
+        pixels = torch.from_numpy(images)
+        if self.device.type == "cuda":
+            pixels = pixels.pin_memory().to(self.device, non_blocking=True)
+        # Without this a GPU would round fp32 convolutions to 10 bits.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            outputs = self.network(pixels.permute(0, 3, 1, 2).to(self.dtype))
+        return [output.float().cpu().numpy() for output in outputs]
+
+
+def load(model: ModelFile, device: str, precision: str = "auto") -> TorchPredictor:
+    return TorchPredictor(build(model), choose_device(device), precision)

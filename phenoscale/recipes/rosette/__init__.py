@@ -1,0 +1,26 @@
+"""Rosettes from above, after ARADEEPOPSIS (Hüther et al. 2020)."""
+
+from phenoscale.recipes.rosette.measuring import measure
+from phenoscale.recipes.rosette.segmenting import segment
+from phenoscale.recipes.rosette.settings import RosetteSettings
+from phenoscale.recipes.rosette.traits import ROSETTES
+from phenoscale.schema.recipe import ImageStage, MergeStage, Recipe
+from phenoscale.schema.states import STATE_NAMES
+
+RECIPE = Recipe(
+    name="rosette",
+    settings=RosetteSettings,
+    model="rosette",
+    classes=STATE_NAMES,
+    stages=(
+        ImageStage(
+            "segment",
+            version=1,
+            settings=("classes", "scales", "tile", "precision"),
+            layers=("classes",),
+            run=segment,
+        ),
+    ),
+    merge=MergeStage("measure", version=1, settings=("include_senescent",), run=measure),
+    tables={"rosettes": ROSETTES},
+)

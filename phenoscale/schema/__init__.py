@@ -1,0 +1,1 @@
+"""The recipe protocol, trait declarations and errors, which every other package may import."""

@@ -1,0 +1,51 @@
+"""How one run is carried out. None of this is part of the method, and none of it is inherited."""
+
+from typing import Literal, Self
+
+import pydantic
+from pydantic import Field, PositiveFloat, PositiveInt
+
+MICRONS_PER_INCH = 25_400
+RIVALS = (("model", "masks"), ("dpi", "um_per_px"), ("scheduler", "gateway"))
+
+
+class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+    model: str | None = Field(None, description="A shipped model's name, or a model file.")
+    masks: str | None = Field(None, description="A folder of masks to measure, instead of a model.")
+    update: bool = Field(False, description="Bring the whole store to changed settings or model.")
+    drop_missing: bool = Field(
+        False, description="With `update`: mark as failed the images that can no longer be read."
+    )
+    retry_failed: bool = Field(False, description="Try failed images again.")
+    dry_run: bool = Field(False, description="Say what would be done, and write nothing.")
+    pixels: bool = Field(True, description="Keep a Zarr copy of the images.")
+    dpi: PositiveFloat | None = Field(None, description="The scale of this run's images.")
+    um_per_px: PositiveFloat | None = Field(None, description="The same, in micrometres a pixel.")
+    workers: PositiveInt | None = Field(
+        None, description="Worker processes to start. By default, one for each core."
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the network runs.")
+    scheduler: str | None = Field(None, description="The address of a running Dask scheduler.")
+    gateway: str | None = Field(None, description="The URL of a Dask Gateway.")
+    gateway_options: dict[str, str | int | float | bool] = Field(
+        {}, description="Cluster options that the Gateway offers, such as an image or a profile."
+    )
+    batch_size: int = Field(64, ge=1, le=1024, description="The most images in one task.")
+    image_timeout: PositiveFloat = Field(
+        60, description="Seconds for one step, and as many again for each 4 megapixels."
+    )
+    worker_timeout: PositiveFloat = Field(
+        900, description="Seconds to wait while there is no worker."
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        for pair in RIVALS:
+            if all(getattr(self, name) is not None for name in pair):
+                first, second = (f"--{name.replace('_', '-')}" for name in pair)
+                raise ValueError(f"give {first} or {second}, not both")
+        return self
+
+    @property
+    def scale(self) -> float | None:
+        return MICRONS_PER_INCH / self.dpi if self.dpi else self.um_per_px

@@ -1,0 +1,93 @@
+"""The protocol between the engine and a recipe. docs/architecture.md describes the stages."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+import pydantic
+
+from phenoscale.schema.errors import ImageError
+from phenoscale.schema.traits import Trait
+
+Status = Literal["ok", "empty", "failed", "skipped"]
+Row = dict[str, Any]
+
+
+class Settings(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+    """The method that a store pins. A recipe adds its own fields."""
+
+    bits: int | None = pydantic.Field(
+        None, ge=9, le=16, description="How many bits of a 16-bit file the camera fills."
+    )
+    precision: Literal["auto", "fp32"] = pydantic.Field(
+        "auto", description="`auto` runs the network in 16 bits where the hardware has them."
+    )
+
+
+class Predictor(Protocol):
+    """A loaded network."""
+
+    stride: int  # input sides must be multiples of this
+    halo: int  # no output depends on a pixel further away; a multiple of `stride`
+
+    def __call__(self, images: np.ndarray) -> Sequence[np.ndarray]:
+        """Map uint8 (n, y, x, 3) images to float32 (n, channel, y / k, x / k) outputs."""
+        ...
+
+
+@dataclass
+class Frame:
+    """One image on its way through the stages."""
+
+    pixels: np.ndarray  # upright uint8 (y, x, 3) RGB
+    given: np.ndarray | None = None  # the user's own mask, as class numbers
+    layers: dict[str, np.ndarray] = field(default_factory=dict)  # (y, x), kept in the store
+    notes: dict[str, Any] = field(default_factory=dict)  # small JSON values, kept likewise
+    error: ImageError | None = None  # set by a stage that gives up on this frame alone
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What one image adds to the tables."""
+
+    rows: Mapping[str, list[Row]]
+    status: Status = "ok"
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A step whose results are kept until the image, `version` or one of `settings` changes."""
+
+    name: str
+    version: int
+    settings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ImageStage(Stage):
+    """Adds `layers`, and any notes, to whole frames. It has no predictor if masks are given."""
+
+    layers: tuple[str, ...]
+    run: Callable[[Sequence[Frame], Any, Predictor | None], None]
+
+
+@dataclass(frozen=True)
+class MergeStage(Stage):
+    """Turns one image's layers and notes into rows, in pixel units."""
+
+    run: Callable[[Frame, Any], Measured]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything the engine knows about one type of image."""
+
+    name: str
+    settings: type[Settings]
+    model: str  # the shipped model, whose name is also its task's
+    classes: tuple[str, ...]  # what the numbers in a user's mask mean
+    stages: tuple[ImageStage, ...]
+    merge: MergeStage
+    tables: Mapping[str, tuple[Trait, ...]]

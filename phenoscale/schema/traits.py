@@ -1,0 +1,61 @@
+"""Trait declarations, and what follows from them: Arrow schemas, units and the dictionary."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Kind = Literal["float", "int", "bool", "text", "time"]
+ARROW_TYPES = {
+    "float": pa.float64(),
+    "int": pa.int64(),
+    "bool": pa.bool_(),
+    "text": pa.string(),
+    "time": pa.timestamp("us"),
+}
+PHYSICAL_UNITS = {"px": ("mm", 1), "px2": ("mm2", 2)}
+"""For each pixel unit, the physical one and the power of the scale that leads to it."""
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One column. A trait in `px` or `px2` gets a twin in millimetres."""
+
+    name: str
+    kind: Kind
+    unit: str
+    definition: str
+
+    @property
+    def physical(self) -> "Trait | None":
+        if self.unit not in PHYSICAL_UNITS:
+            return None
+        unit, _ = PHYSICAL_UNITS[self.unit]
+        name = f"{self.name.removesuffix('_px')}_{unit}"
+        definition = f"`{self.name}` in physical units; null where no scale is known."
+        return replace(self, name=name, kind="float", unit=unit, definition=definition)
+
+
+def with_twins(traits: Iterable[Trait]) -> list[Trait]:
+    """The traits, each followed by its physical twin if it has one."""
+    return [column for trait in traits for column in (trait, trait.physical) if column]
+
+
+def arrow_schema(traits: Iterable[Trait]) -> pa.Schema:
+    return pa.schema([(trait.name, ARROW_TYPES[trait.kind]) for trait in traits])
+
+
+def physical_columns(
+    traits: Iterable[Trait], measured: pa.Table, um_per_px: pa.Array
+) -> dict[str, pa.ChunkedArray]:
+    """The physical twins of the measured columns, given each row's scale."""
+    millimetres = pc.divide(um_per_px, 1000.0)
+    return {
+        twin.name: pc.multiply(
+            measured[trait.name], pc.power(millimetres, PHYSICAL_UNITS[trait.unit][1])
+        )
+        for trait in traits
+        if (twin := trait.physical)
+    }

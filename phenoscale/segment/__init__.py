@@ -1,0 +1,1 @@
+"""From arrays to masks. Networks come in as callables."""

@@ -1,0 +1,141 @@
+"""Which of the plant pixels in a frame belong to the pot's own plant.
+
+Every leaf points at the centre of its rosette, and the network predicts that direction. A leaf that
+points elsewhere is a neighbour's, and a speck far from the plant is moss or a weed.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from phenoscale.segment.parts import Part, find_parts, paint
+from phenoscale.segment.rosette_maps import Maps
+
+SMALLEST_PART = 6
+SURE = 1.5
+"""The median logit that a part needs when nothing but its own look speaks for it."""
+
+
+@dataclass(frozen=True)
+class Owned:
+    mask: np.ndarray
+    touches_neighbour: bool = False
+
+
+def own_plant(maps: Maps, parts: list[Part]) -> Owned:
+    """Pick the plant nearest the middle of the frame from the parts of its plant mask."""
+    shape = maps.logits.shape
+    centres = _rooted_centres(maps, parts)
+    centre = _own_centre(maps, parts, centres)
+    if centre is None:
+        return Owned(np.zeros(shape, bool))
+    kept, touches = [], False
+    for part in parts:
+        others = [
+            at for at, sure, root in centres if root is part and sure > 0.5 and at is not centre
+        ]
+        foreign = _foreign_leaves(maps, part, centre, others) if part.at_edge or others else None
+        if foreign is None:
+            kept.append(part)
+        else:
+            rest = find_parts(paint([part], shape) & ~foreign, SMALLEST_PART)
+            kept += rest
+            touches |= bool(part.distances(centre).min() < 2 * maps.cell)
+    return Owned(paint(gather(maps, kept, centre), shape), touches)
+
+
+def _rooted_centres(maps: Maps, parts: list[Part]) -> list[tuple[np.ndarray, float, Part]]:
+    """The centres that have plant tissue close by, each with that part."""
+    rooted = []
+    for centre, probability in maps.centres() if parts else []:
+        gaps = [part.distances(centre).min() - 0.3 * np.sqrt(part.area) for part in parts]
+        if min(gaps) < 2 * maps.cell:
+            rooted.append((centre, probability, parts[np.argmin(gaps)]))
+    return rooted
+
+
+def _own_centre(
+    maps: Maps, parts: list[Part], centres: list[tuple[np.ndarray, float, Part]]
+) -> np.ndarray | None:
+    """The most plant-like, most central candidate. A part with no centre stands for itself."""
+    size = np.array(maps.logits.shape[::-1])
+    candidates = []
+    for part in parts:
+        inside = not part.at_edge or np.abs(part.points / size - 0.5).max(1).min() < 0.15
+        # Leaves that come from beyond the frame seem to meet right on its edge.
+        rooted = [
+            (centre, 0.5 + sure, part)
+            for centre, sure, root in centres
+            if root is part and (inside or np.minimum(centre, size - centre).min() > 4 * maps.cell)
+        ]
+        candidates += rooted
+        if inside and not rooted and part.area >= 20 and is_sure(maps, part):
+            candidates.append((part.points.mean(0), 0.2, part))
+
+    def merit(candidate: tuple[np.ndarray, float, Part]) -> float:
+        centre, weight, part = candidate
+        offset = np.abs(centre / size - 0.5)
+        marginal = part.at_edge and offset.max() > 0.3
+        return weight * np.sqrt(part.area) * np.exp(-(offset**2).sum() / 0.08) / (1 + 5 * marginal)
+
+    return max(candidates, key=merit)[0] if candidates else None
+
+
+def _foreign_leaves(
+    maps: Maps, part: Part, centre: np.ndarray, others: list[np.ndarray]
+) -> np.ndarray | None:
+    """Regions of a part that point away from `centre` and come from outside or from `others`."""
+    height, width = maps.logits.shape
+    grid = (maps.cells(width), maps.cells(height))
+    whole = paint([part], (height, width)).view(np.uint8)
+    cells = cv2.resize(whole * 255, grid, interpolation=cv2.INTER_AREA) > 0
+    to_pixels = np.array([width, height]) / grid
+    points = (np.argwhere(cells)[:, ::-1] + 0.5) * to_pixels
+    agreement = np.ones(cells.shape, np.float32)
+    agreement[cells] = maps.agreement(points, centre)
+    agreement[cells] += 2 * (np.hypot(*(points - centre).T) < 4 * maps.cell)
+    astray = agreement < 0.45
+    for other in others:
+        astray[cells] |= maps.agreement(points, other) > agreement[cells] + 0.1
+
+    regions = [
+        region
+        for region in find_parts(astray, 3)
+        if (region.at_edge and agreement[region.window][region.inside].mean() < 0)
+        or any(
+            region.distances(other / to_pixels).min() < 3
+            and maps.agreement((region.points + 0.5) * to_pixels, centre).mean() < 0.3
+            and np.hypot(*(other - centre)) > 0.2 * min(height, width)
+            for other in others
+        )
+    ]
+    if not regions:
+        return None
+    foreign = paint(regions, cells.shape).view(np.uint8)
+    foreign |= cv2.dilate(foreign, np.ones((3, 3), np.uint8)) & ~cells
+    return cv2.resize(foreign * 255, (width, height)) > 100
+
+
+def gather(maps: Maps, parts: list[Part], centre: np.ndarray) -> list[Part]:
+    """Working outwards, keep the parts that are within the plant's reach and point at its centre.
+
+    A leaf comes loose where its petiole is hidden or too thin to see.
+    """
+    kept: list[Part] = []
+    reach, area = 0.0, 0
+    for part in sorted(parts, key=lambda part: part.distances(centre).min()):
+        distances = part.distances(centre)
+        at_centre = distances.min() < max(2 * maps.cell, 0.3 * np.sqrt(part.area))
+        if kept and not at_centre:
+            near = distances.min() < 1.1 * reach + 1.5 * np.sqrt(part.area)
+            points_in = maps.agreement(part.points, centre).mean() > 0.4
+            if not (near and points_in and part.area > area / 1000 and is_sure(maps, part)):
+                continue
+        kept.append(part)
+        reach, area = max(reach, distances.max()), area + part.area
+    return kept
+
+
+def is_sure(maps: Maps, part: Part) -> bool:
+    return bool(np.median(maps.logits[part.points[:, 1], part.points[:, 0]]) > SURE)

@@ -1,0 +1,103 @@
+"""The rosette network's outputs for one image, and what can be read from them directly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from phenoscale.schema.recipe import Predictor
+from phenoscale.schema.states import GREEN
+from phenoscale.segment.tiling import predict
+
+CELL = 4
+"""Pixels to a side of one cell of the network's coarse outputs."""
+
+WIDEST_PLANT = 480
+"""The network finds the centre of a plant up to about this many pixels across."""
+
+FAINTEST_CENTRE = -2.0
+
+
+@dataclass(frozen=True)
+class Maps:
+    """Points are (x, y) in pixels. `directions` and `heat` have one value for each `cell`."""
+
+    logits: np.ndarray  # (y, x), positive on any plant
+    states: np.ndarray  # (3, y / CELL, x / CELL)
+    directions: np.ndarray  # (2, y / cell, x / cell), towards the plant's centre
+    heat: np.ndarray  # (y / cell, x / cell), the logit of there being a centre
+    cell: float = CELL
+
+    def centres(self) -> list[tuple[np.ndarray, float]]:
+        """Each point that looks like the centre of a rosette, with its probability."""
+        height, width = self.logits.shape
+        heat = np.ascontiguousarray(self.heat[: self.cells(height), : self.cells(width)])
+        peaks = (heat > FAINTEST_CENTRE) & (heat >= cv2.dilate(heat, np.ones((7, 7), np.uint8)))
+        return [
+            ((np.array([x, y]) + 0.5) * self.cell, float(expit(heat[y, x])))
+            for y, x in np.argwhere(peaks)
+        ]
+
+    def cells(self, pixels: int) -> int:
+        return int(np.ceil(pixels / self.cell))
+
+    def agreement(self, points: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        """For (n, 2) points: near 1 if the leaf there points at `centre`, near -1 if away."""
+        x, y = (points // self.cell).astype(int).T
+        offset = centre - points
+        direction = self.directions[
+            :, y.clip(max=len(self.heat) - 1), x.clip(max=self.heat.shape[1] - 1)
+        ]
+        return (direction.T * offset).sum(1) / (np.hypot(*offset.T) + 1)
+
+    def classes(self, mask: np.ndarray) -> np.ndarray:
+        """The state of each pixel in a boolean mask, and 0 outside it."""
+        classes = np.zeros(mask.shape, np.uint8)
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        if not width:
+            return classes
+        top, left = max(0, y // CELL - 1), max(0, x // CELL - 1)
+        coarse = self.states[:, top : (y + height) // CELL + 2, left : (x + width) // CELL + 2]
+        window = np.s_[top * CELL : y + height, left * CELL : x + width]
+        inside = mask[window]
+        senescent, purple = (
+            cv2.resize(plane - coarse[0], None, fx=CELL, fy=CELL)[: len(inside), : inside.shape[1]]
+            for plane in coarse[1:]
+        )
+        stressed = (np.maximum(senescent, purple) > 0).view(np.uint8)
+        classes[window] = inside * (GREEN + stressed + (stressed & (purple > senescent)))
+        return classes
+
+    def confidence(self, mask: np.ndarray) -> float | None:
+        """The mean probability of being plant, over a mask."""
+        logits = self.logits[mask]
+        return (
+            round(float(expit(logits[:: 1 + len(logits) // 4000]).mean()), 4)
+            if len(logits)
+            else None
+        )
+
+
+def predict_maps(
+    predictor: Predictor, images: Sequence[np.ndarray], *, tile: int, scales: Sequence[float]
+) -> list[Maps]:
+    outputs = predict(predictor, images, tile=tile, scales=scales)
+    return [
+        Maps(fine[0, : len(image), : image.shape[1]], coarse[:3], coarse[3:5], coarse[5])
+        for image, (fine, coarse) in zip(images, outputs, strict=True)
+    ]
+
+
+def step_back(predictor: Predictor, image: np.ndarray, maps: Maps, span: float, tile: int) -> Maps:
+    """Redo directions and centres on a smaller copy, if plants `span` pixels wide need that.
+
+    Outlines and states stay those of the full-size image.
+    """
+    if span <= WIDEST_PLANT:
+        return maps
+    factor = max(0.7 * WIDEST_PLANT / span, 1 / min(image.shape[:2]))
+    small = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+    (far,) = predict_maps(predictor, [small], tile=tile, scales=(1,))
+    return replace(maps, directions=far.directions, heat=far.heat, cell=CELL / factor)

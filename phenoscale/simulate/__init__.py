@@ -1,0 +1,1 @@
+"""Seeded scenes with exact ground truth, for training, tests and the demo."""

@@ -1,0 +1,1 @@
+"""Finding images, decoding them and their masks, and what is known about them."""

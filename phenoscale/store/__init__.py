@@ -1,0 +1,1 @@
+"""A store's files: manifest, lease, commit records, index, arrays and tables."""
