@@ -1,8 +1,8 @@
 """The open rosette photos, with labels good enough to train on.
 
 `latrobe` comes with tool-made masks. The others are model-labelled here, by a colour threshold
-that is reliable on each of these few photos. A band along every outline is left unlabelled, so that
-the exact edge is learnt from the simulator alone.
+that is reliable on each of these few photos. A threshold puts an outline only roughly, so a band
+along those outlines is left unlabelled.
 """
 
 import cv2
@@ -37,10 +37,15 @@ def threshold(image, smallest):
 
 
 def labelled(data):
-    """Yield (weight, image, mask) for each photo. Weights even out the sets."""
+    """Yield (weight, image, mask, outline is exact) for each photo. Weights even out the sets."""
     root = data / "rosette"
     for path in sorted((root / "latrobe/images").iterdir()):
-        yield 1, read(path), read(root / "latrobe/masks" / path.name)[..., 0] > 0
+        yield 1, read(path), read(root / "latrobe/masks" / path.name)[..., 0] > 0, True
+    for photo in thresholded(root):
+        yield *photo, False
+
+
+def thresholded(root):
     for path in sorted((root / "zicola").glob("tn_*")):
         if path.stem == "tn_#1":  # the yellow plant, which no threshold separates
             continue
@@ -78,10 +83,11 @@ def shrunk(image, mask, factor):
 def photos_and_cutouts(data, rng):
     """Labelled photos, and their plants cut out, some recoloured as purple or dead."""
     photos, cutouts = [], []
-    for weight, image, mask in labelled(data):
+    for weight, image, mask, exact in labelled(data):
         solid, band = mask.astype(np.uint8), disc(1 + (min(mask.shape) > 1250) * 2)
         states = solid * np.uint8(GREEN)
-        states[cv2.morphologyEx(solid, cv2.MORPH_GRADIENT, band) > 0] = UNLABELLED
+        if not exact:
+            states[cv2.morphologyEx(solid, cv2.MORPH_GRADIENT, band) > 0] = UNLABELLED
         photos += [Scene.of(image, states)] * weight
         if max(mask.shape) <= 1000 and mask.sum() > 1500 and np.ptp(mask.shape) < 150:
             for state in (GREEN, GREEN, GREEN, GREEN, ANTHOCYANIN, SENESCENT):

@@ -19,7 +19,7 @@ from phenoscale.models.unet import UNet
 from phenoscale.schema.states import STATE_NAMES
 from phenoscale.simulate.stream import SimulatedCrops, photo_crop
 
-CROP, SIMULATED, REAL = 256, 7, 1
+CROP, SIMULATED, REAL = 256, 5, 1
 
 
 def main():

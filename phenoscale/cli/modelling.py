@@ -43,7 +43,8 @@ def train(
             task, images=images, masks=masks, out=out, minutes=minutes, model=model,
             device=device or "auto", bits=bits,
             on_step=lambda share, loss: progress.update(
-                line, completed=share, description=f"loss {loss:.3f}, {(1 - share) * minutes * 60:.0f} s left"
+                line, completed=share,
+                description=f"loss {loss:.3f}, {(1 - share) * minutes * 60:.0f} s left",
             ),
         )  # fmt: skip
     _mention(trained.left_out)

@@ -18,6 +18,14 @@ def run(
     model: Model = None,
     masks: Annotated[str | None, Option(metavar="DIR", help="Measure these masks instead.")] = None,
     classes: Classes = None,
+    grid: Annotated[str | None, Option(metavar="ROWSxCOLS|auto", help="Images are trays.")] = None,
+    pattern: Annotated[
+        str | None, Option(help="Fields in the path, as in '{plant}_{time:%Y-%m-%d}'.")
+    ] = None,
+    manifest: Annotated[str | None, Option(metavar="CSV", help="Images and their fields.")] = None,
+    metadata: Annotated[str | None, Option(metavar="CSV", help="A table to join by plant.")] = None,
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="For 03/04/2026.")] = None,
+    timezone: Annotated[str | None, Option(metavar="ZONE", help="As in Europe/Berlin.")] = None,
     dpi: Annotated[float | None, Option(help="The scale of these images.")] = None,
     um_per_px: Annotated[float | None, Option(help="The same, in micrometres a pixel.")] = None,
     assignments: Assignments = None,
@@ -46,7 +54,9 @@ def run(
     settings = assigned(assignments) | stated(
         model=model, masks=masks, classes=classes, dpi=dpi, um_per_px=um_per_px, dry_run=dry_run,
         update=update, drop_missing=drop_missing, retry_failed=retry_failed, no_pixels=no_pixels,
-        workers=workers, device=device, scheduler=scheduler, gateway=gateway,
+        workers=workers, device=device, scheduler=scheduler, gateway=gateway, grid=grid,
+        pattern=pattern, manifest=manifest, metadata=metadata, date_order=date_order,
+        timezone=timezone,
     )  # fmt: skip
     out = out or settings.get("out")
     settings.pop("out", None)
@@ -68,4 +78,4 @@ def demo(
     for name in [recipe] if recipe else NAMES:
         with watching(None) as listener:
             shown = demonstrating.demo(name, out, listener)
-        typer.echo(f"Traits:   {shown.table}\nOverlays: {shown.overlays}")
+        typer.echo(f"Traits:   {', '.join(shown.tables)}\nOverlays: {shown.overlays}")

@@ -40,7 +40,7 @@ class Actor(WorkerPlugin):
         self.device = "cpu"
 
     def enter(self, driver: tuple[str, int]) -> None:
-        """Give a worker process one thread for each task. The caller's own process is left alone."""
+        """Tune a worker's process. The caller's own process is left alone."""
         self.own_process = driver != process_identity()
         if self.own_process and not self._tuned:
             self._tuned = True

@@ -14,7 +14,7 @@ from phenoscale.engine import watchdog
 from phenoscale.engine.actor import Actor
 from phenoscale.engine.fetch import Fetched, fetch
 from phenoscale.engine.method import steps_in_common
-from phenoscale.engine.plan import Job
+from phenoscale.engine.plan import Job, Verdict
 from phenoscale.files import access
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.options import Options
@@ -45,7 +45,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Outcome:
-    statuses: list[tuple[str, str, str | None]]  # source, status and reason
+    statuses: list[Verdict]
     seconds: dict[str, float]
     device: str | None
     resident_bytes: int
@@ -152,13 +152,13 @@ class _Batch:
     def _valid_steps(self, entry: Entry) -> int:
         valid = steps_in_common(entry.keys, self.context.keys)
         for step, stage in enumerate(self.context.recipe.stages, 1):
-            if not entry.slots.keys() >= set(stage.layers):
+            if not entry.slots.keys() >= set(stage.layers(self.context.settings)):
                 return min(valid, step)
         return valid
 
     def _load(self, image: _Image, fetched: Fetched) -> None:
         context, entry = self.context, image.entry
-        if fetched.content is None:
+        if not isinstance(fetched.content, bytes):
             with self._timed("read"):
                 frame = Frame(arrays.read_array(context.store, entry, PIXELS))
         else:
@@ -168,7 +168,7 @@ class _Batch:
             height, width = decoded.pixels.shape[:2]
             entry = replace(entry, height=height, width=width, tags=json.dumps(decoded.tags))
         done = context.recipe.stages[: max(0, image.valid - 1)]
-        kept = [name for stage in done for name in stage.layers]
+        kept = [name for stage in done for name in stage.layers(context.settings)]
         with self._timed("read"):
             frame.layers = {name: arrays.read_array(context.store, entry, name) for name in kept}
         frame.notes = json.loads(entry.notes) if done else {}
@@ -205,7 +205,7 @@ class _Batch:
             with self._timed(stage.name, sum(image.pixels for image, _ in due)):
                 stage.run([frame for _, frame in due], context.settings, predictor)
             for image, frame in due:
-                image.new_layers += stage.layers
+                image.new_layers += stage.layers(context.settings)
                 if frame.error:
                     self._fail(image, frame.error)
 

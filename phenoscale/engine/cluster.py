@@ -16,7 +16,7 @@ from phenoscale.schema.errors import RunError, UsageError
 from phenoscale.schema.options import Options
 
 WORKER_MEMORY = 1.5e9
-LOCAL_CONFIG = {
+LOCAL_CONFIG: dict[str, object] = {
     "distributed.scheduler.allowed-failures": 0,  # the driver decides what to try again
     "distributed.scheduler.worker-ttl": None,  # a laptop may sleep
     "distributed.worker.profile.enabled": False,

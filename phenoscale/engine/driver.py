@@ -18,10 +18,11 @@ from phenoscale.engine.reduce import reduce
 from phenoscale.engine.tally import Tally
 from phenoscale.schema.errors import PhenoscaleError
 from phenoscale.schema.events import Listener, Planned, Summary
+from phenoscale.schema.fields import Join
 from phenoscale.schema.options import Options
 from phenoscale.schema.recipe import Recipe
 from phenoscale.sources.discover import Found
-from phenoscale.store import publish, records, tables, upkeep
+from phenoscale.store import facts, publish, records, tables, upkeep
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.lease import Lease, hold
 from phenoscale.store.manifest import Manifest, Store
@@ -49,7 +50,17 @@ class Run:
             self.store.check_unused()
         return manifest, choose_method(self.recipe, self.store, manifest, self.given, self.options)
 
-    def execute(self, files: Mapping[str, Found]) -> Summary:
+    def recall_fields(self, files: Mapping[str, Found]) -> None:
+        """Give files that this run does not describe the fields that an earlier run gave them."""
+        if self.manifest and any(found.fields is None for found in files.values()):
+            for table in Catalog(self.store, self.manifest).scan():
+                for source, text in zip(
+                    table["source"].to_pylist(), table["fields"].to_pylist(), strict=True
+                ):
+                    if (found := files.get(source)) and found.fields is None:
+                        found.fields = json.loads(text)
+
+    def execute(self, files: Mapping[str, Found], join: Join | None) -> Summary:
         with contextlib.closing(self.pool):
             if self.options.dry_run:
                 self._plan(files, self._broken(upkeep.repair_requests(self.store)))
@@ -59,14 +70,14 @@ class Run:
                 self.pool.each(actor.check_device, "cuda", [None])
             with hold(self.store) as lease:
                 try:
-                    self._write(lease, files)
+                    self._write(lease, files, join)
                 except (PhenoscaleError, KeyboardInterrupt) as error:
                     self._record_briefly(lease, self.tally.finish(str(error) or "interrupted"))
                     raise
                 self._record(lease, self.tally.finish())
         return self.tally.summary
 
-    def _write(self, lease: Lease, files: Mapping[str, Found]) -> None:
+    def _write(self, lease: Lease, files: Mapping[str, Found], join: Join | None) -> None:
         store, tally = self.store, self.tally
         if store.find_manifest() != self.manifest:  # another run ended a moment ago
             self.manifest, self.chosen = self._open()
@@ -80,13 +91,17 @@ class Run:
 
         method = self.chosen.method
         manifest = self.manifest or Manifest(
-            recipe=self.recipe.name, method=method, columns=tables.columns(self.recipe)
+            recipe=self.recipe.name, method=method, columns=tables.Layout(self.recipe).columns
         )
         if not self.manifest:
             publish.save(lease, manifest)
         keep_model(store, self.recipe, self.chosen, broken)
-        if manifest.method != method:
-            manifest.method = method
+        metadata = manifest.metadata
+        if join:
+            described = (found.fields or {} for found in files.values() if not found.problem)
+            metadata = facts.merge_join(store, manifest, join, described)
+        if (manifest.method, manifest.metadata) != (method, metadata):
+            manifest.method, manifest.metadata = method, metadata
             publish.save(lease, manifest)
         self.manifest = manifest
 

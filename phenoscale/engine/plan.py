@@ -1,7 +1,8 @@
 """Compare what was found with what is committed. Memory follows the input, not the store."""
 
+import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 import pyarrow.compute as pc
@@ -9,13 +10,18 @@ import pyarrow.compute as pc
 from phenoscale.engine.method import steps_in_common
 from phenoscale.files import access
 from phenoscale.schema.errors import UsageError
+from phenoscale.schema.fields import TIMEZONE
 from phenoscale.schema.options import Options
+from phenoscale.schema.recipe import Status
 from phenoscale.sources.decode import LARGEST_FILE
 from phenoscale.sources.discover import Found, look_up
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.records import PIXELS, Entry, to_entries
 
 BATCH_BYTES = 2**27
+
+Verdict = tuple[str, Status, str | None]
+"""An image's source, status and reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +38,7 @@ class Job:
 class Plan:
     jobs: list[Job] = field(default_factory=list)
     amended: list[Entry] = field(default_factory=list)  # to be committed as they are
-    unchanged: list[tuple[str, str, str | None]] = field(
-        default_factory=list
-    )  # with status, reason
+    unchanged: list[Verdict] = field(default_factory=list)
     maybe_moved: list[Found] = field(default_factory=list)  # their content will tell
 
 
@@ -83,7 +87,7 @@ class Planner:
         self.plan.maybe_moved = []
 
     def _left_behind(
-        self, files: Mapping[str, Found], wanted: set[tuple[str, object]], column: str
+        self, files: Mapping[str, Found], wanted: Set[tuple[str, object]], column: str
     ) -> Iterator[Entry]:
         """Entries that are not in the input, whose relative path and `column` are wanted."""
         for table in self.catalog.scan() if self.catalog and wanted else ():
@@ -120,10 +124,15 @@ class Planner:
         if (mask, mask_stamp) != (entry.mask, entry.mask_stamp):
             entry = entry.with_slots({n: s for n, s in entry.slots.items() if n == PIXELS})
             entry = replace(entry, mask=mask, mask_stamp=mask_stamp, record=None)
+        known = json.loads(entry.fields)
+        fields = known if found.fields is None else found.fields
+        if zone := self.options.timezone or known.get(TIMEZONE):
+            fields = fields | {TIMEZONE: zone}
         um_per_px, scale_source = found.scale or (entry.um_per_px, entry.scale_source)
         return replace(
             entry, source=found.source, relative=found.relative, size=found.size, stamp=found.stamp,
-            um_per_px=um_per_px, scale_source=scale_source,
+            fields=json.dumps(fields, sort_keys=True), um_per_px=um_per_px,
+            scale_source=scale_source,
         )  # fmt: skip
 
     def _sound(self, entry: Entry) -> Entry:

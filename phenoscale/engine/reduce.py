@@ -7,24 +7,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenoscale.engine.actor import Actor
+from phenoscale.engine.derive import derive
 from phenoscale.engine.pool import Pool
 from phenoscale.files import access
 from phenoscale.schema.recipe import Recipe
-from phenoscale.store import records, tables
+from phenoscale.store import facts, records, tables
 from phenoscale.store.catalog import Catalog, read_index
 from phenoscale.store.lease import Lease
 from phenoscale.store.manifest import Manifest, Part, Store, fresh_name
 from phenoscale.store.publish import Staged, publish, stage
 
-PART_IMAGES = 2**14
+PART_IMAGES = 2**12
 
 
 @dataclass(frozen=True)
 class Context:
     store: Store
     lease: int
-    recipe: Recipe
-    layout: str
+    layout: tables.Layout
 
 
 @dataclass
@@ -51,17 +51,26 @@ def reduce(lease: Lease, manifest: Manifest, recipe: Recipe, pool: Pool) -> None
     records.seal(store, manifest.folded)
     catalog = Catalog(store, manifest)
     homes, pending = _homes(catalog), catalog.pending
-    dated = dict(zip(pending["source"].to_pylist(), tables.dates(pending), strict=True))
+    dated = dict(zip(pending["source"].to_pylist(), facts.dates(pending), strict=True))
     leaving = {s: n for s, n in homes.items() if manifest.parts[n].date != dated.get(s)}
     homes = {source: number for source, number in homes.items() if source not in leaving}
+    joined = facts.joined_names(facts.load_joins(store, manifest.metadata))
+
+    def layout(*more: str) -> tables.Layout:
+        fields = {name for part in manifest.parts.values() for name in part.fields}
+        return tables.Layout(recipe, tuple(sorted({*fields, *joined, *more})), manifest.metadata)
+
+    expected = layout(*facts.field_names(pending["fields"].to_pylist()))
     if leaving:  # rows leave their old file before they enter another, so none is seen twice
         stays = pa.array([source in homes for source in dated], pa.bool_())
         changes = _place(manifest, pending.filter(stays), dated, homes)
         for source, number in leaving.items():
             changes.setdefault(number, _change(manifest, number)).leaving.append(source)
-        _apply(lease, manifest, recipe, pool, changes)
+        _apply(lease, manifest, expected, pool, changes)
         pending = pending.filter(pc.invert(stays))
-    _apply(lease, manifest, recipe, pool, _place(manifest, pending, dated, homes), catalog.newest)
+    _apply(lease, manifest, expected, pool, _place(manifest, pending, dated, homes), catalog.newest)
+    _apply(lease, manifest, layout(), pool, {})  # the last image with some field may have lost it
+    derive(lease, manifest, layout(), pool)
 
 
 def _homes(catalog: Catalog) -> dict[str, int]:
@@ -109,15 +118,14 @@ def _place(
 def _apply(
     lease: Lease,
     manifest: Manifest,
-    recipe: Recipe,
+    layout: tables.Layout,
     pool: Pool,
     changes: dict[int, Change],
     folded: int | None = None,
 ) -> None:
-    columns = tables.columns(recipe)
-    layout = access.digest(repr(columns).encode())
+    columns, folded = layout.columns, manifest.folded if folded is None else folded
     for number, part in manifest.parts.items():
-        if part.layout != layout:
+        if part.layout != layout.key:
             changes.setdefault(number, _change(manifest, number))
     for change in changes.values():
         names = (tables.file_name(table, change.date, change.number) for table in columns)
@@ -125,7 +133,7 @@ def _apply(
     if not changes and manifest.columns == columns and folded == manifest.folded:
         return
     files: dict[str, Staged | None] = {}
-    context = Context(lease.store, lease.number, recipe, layout)
+    context = Context(lease.store, lease.number, layout)
     for result in pool.each(fold, context, changes.values()):
         files |= result.files
         manifest.parts.pop(result.number, None)
@@ -133,7 +141,7 @@ def _apply(
             manifest.parts[result.number] = result.part
     manifest.parts = dict(sorted(manifest.parts.items()))
     manifest.columns = columns
-    manifest.folded = manifest.folded if folded is None else folded
+    manifest.folded = folded
     publish(lease, manifest, files)
     lease.store.delete(*(change.old.index for change in changes.values() if change.old))
 
@@ -155,7 +163,7 @@ def fold(actor: Actor, context: Context, changes: list[Change]) -> Folded:
     ordered = [entries[source] for source in sorted(entries)]
 
     files = {}
-    for table, rows in tables.render(store, context.recipe, ordered).items():
+    for table, rows in tables.render(store, context.layout, ordered).items():
         name = tables.file_name(table, change.date, change.number)
         files[name] = stage(store, context.lease, rows, change.checksums.get(name))
     if not ordered:
@@ -167,6 +175,7 @@ def fold(actor: Actor, context: Context, changes: list[Change]) -> Folded:
     store.write(index, content)
     part = Part(
         date=change.date, index=index, checksum=access.digest(content), images=len(ordered),
-        fields=[], layout=context.layout,
+        fields=sorted(facts.field_names(entry.fields for entry in ordered)),
+        layout=context.layout.key,
     )  # fmt: skip
     return Folded(change.number, part, files)

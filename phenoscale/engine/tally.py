@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 
 from phenoscale.engine.batch import Outcome
+from phenoscale.engine.plan import Verdict
 from phenoscale.schema.events import Committed, ImageFailed, Listener, Notice, Summary
 
 LIBRARIES = (
@@ -27,7 +28,7 @@ class Tally:
         self.summary.notices.append(text)
         self.listener(Notice(text))
 
-    def count(self, statuses: Iterable[tuple[str, str, str | None]], *, new: bool = True) -> None:
+    def count(self, statuses: Iterable[Verdict], *, new: bool = True) -> None:
         for source, status, reason in statuses:
             self._counts[status] += 1
             if status == "failed" and reason:

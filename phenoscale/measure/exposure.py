@@ -1,4 +1,4 @@
-"""Whether a frame can be judged at all."""
+"""How well a frame can be judged: its light, its colour and its focus."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ DARKEST_GROUND = 30
 def is_too_dark(image: np.ndarray, plant: np.ndarray) -> bool:
     """Judge uint8 RGB by the plant in it or, with none, by the middle of the frame.
 
-    So black cloth or padding round a lit plant is fine, and a time stamp in a corner does not count.
+    So black cloth or padding round a lit plant is fine, and a time stamp in a corner is ignored.
     """
     step = 1 + int(np.sqrt(np.count_nonzero(plant) / 2000))
     lit = image[::step, ::step][plant[::step, ::step]]
@@ -20,6 +20,17 @@ def is_too_dark(image: np.ndarray, plant: np.ndarray) -> bool:
     middle = image[height // 6 : height - height // 6, width // 6 : width - width // 6]
     blocks = cv2.resize(middle, (48, 48), interpolation=cv2.INTER_AREA)
     return bool(np.percentile(blocks.max(2), 99) < DARKEST_GROUND)
+
+
+def sharpness(image: np.ndarray, plant: np.ndarray) -> float | None:
+    """How much of the contrast across a plant's outline lies within a pixel of it, from 0 to 1."""
+    solid, green = plant.view(np.uint8), cv2.extractChannel(image, 1)
+    outline = cv2.morphologyEx(solid, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    near, far = (
+        cv2.mean(cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((n, n), np.uint8)), outline)[0]
+        for n in (3, 11)
+    )
+    return round(near / far, 4) if far else None
 
 
 def is_grey(image: np.ndarray) -> bool:

@@ -30,11 +30,7 @@ def fit(
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     kernels = [p for p in network.parameters() if p.ndim == 4 and p.shape[-1] == 3]
     others = [p for p in network.parameters() if not any(p is k for k in kernels)]
-    matrices = [_as_matrix(kernel.data) for kernel in kernels]  # Muon takes only matrices
-    optimisers = [
-        torch.optim.Muon(matrices, rate, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, rate, weight_decay=0),
-    ]
+    optimisers = [_Muon(kernels, {"lr": rate}), torch.optim.AdamW(others, rate, weight_decay=0)]
     mixed = half_precision(device) is not None
     start, steps = time.monotonic(), 0
     while (spent := (time.monotonic() - start) / seconds) < 1:
@@ -45,9 +41,6 @@ def fit(
         network.zero_grad()
         value.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        for matrix, kernel in zip(matrices, kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _as_matrix(kernel.grad)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min(spent / WARM_UP, 1 - spent)
             optimiser.step()
@@ -57,6 +50,22 @@ def fit(
     return steps
 
 
-def _as_matrix(kernel: Tensor) -> Tensor:
-    """A view of a channels-last kernel with a row for each output channel."""
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+class _Muon(torch.optim.Optimizer):
+    """Momentum, orthogonalised for each convolution kernel (Jordan et al. 2024).
+
+    torch's own Muon always works in bfloat16, which halves the pace of a CPU that lacks it.
+    """
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        rate = self.param_groups[0]["lr"]
+        for kernel in self.param_groups[0]["params"]:
+            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+            momentum.lerp_(kernel.grad, 0.05)
+            update = kernel.grad.lerp(momentum, 0.95).flatten(1)
+            update /= update.norm() + 1e-7
+            for _ in range(5):  # Newton-Schulz steps, which take every singular value towards 1
+                gram = update @ update.T
+                update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
+            size = 0.2 * update.shape[1] ** 0.5  # that of an AdamW step
+            kernel.mul_(1 - 0.03 * rate).sub_(update.view(kernel.shape), alpha=rate * size)

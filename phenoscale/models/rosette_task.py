@@ -1,7 +1,7 @@
 """What the rosette network is asked to learn: its targets and its loss.
 
 The fine output says whether a pixel is plant. The coarse outputs are the three leaf states, the
-direction (x, y) to the centre of the plant that the pixel belongs to, and whether a centre is there.
+direction (x, y) to the centre of the pixel's own plant, and whether a centre is there.
 Each is trained only where the label knows it, so plain plant masks leave the states alone.
 """
 

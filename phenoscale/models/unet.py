@@ -21,7 +21,8 @@ class Block(nn.Sequential):
     def fold(self) -> None:
         """Merge the normalisation into the convolution. The block can no longer be trained."""
         convolution, normalisation, _ = self
-        assert isinstance(convolution, nn.Conv2d) and isinstance(normalisation, nn.BatchNorm2d)
+        assert isinstance(convolution, nn.Conv2d)
+        assert isinstance(normalisation, nn.BatchNorm2d)
         self[0] = nn.utils.fuse_conv_bn_eval(convolution, normalisation)
         del self[1]
 

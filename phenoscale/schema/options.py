@@ -1,5 +1,6 @@
 """How one run is carried out. None of this is part of the method, and none of it is inherited."""
 
+import zoneinfo
 from typing import Literal, Self
 
 import pydantic
@@ -19,6 +20,15 @@ class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     retry_failed: bool = Field(False, description="Try failed images again.")
     dry_run: bool = Field(False, description="Say what would be done, and write nothing.")
     pixels: bool = Field(True, description="Keep a Zarr copy of the images.")
+    pattern: str | None = Field(None, description="Reads fields from each image's relative path.")
+    manifest: str | None = Field(None, description="A table that lists images with their fields.")
+    metadata: str | None = Field(
+        None, description="A table to join by plant, or tray and position."
+    )
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        None, description="How to read a date such as 03/04/2026 in those tables."
+    )
+    timezone: str | None = Field(None, description="The cameras' time zone, as in Europe/Berlin.")
     dpi: PositiveFloat | None = Field(None, description="The scale of this run's images.")
     um_per_px: PositiveFloat | None = Field(None, description="The same, in micrometres a pixel.")
     workers: PositiveInt | None = Field(
@@ -37,6 +47,13 @@ class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     worker_timeout: PositiveFloat = Field(
         900, description="Seconds to wait while there is no worker."
     )
+
+    @pydantic.field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in zoneinfo.available_timezones():
+            raise ValueError("expected a name from the tz database, such as Europe/Berlin or UTC")
+        return name
 
     @pydantic.model_validator(mode="after")
     def _one_of_each(self) -> Self:

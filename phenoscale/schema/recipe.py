@@ -24,6 +24,11 @@ class Settings(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fa
         "auto", description="`auto` runs the network in 16 bits where the hardware has them."
     )
 
+    @property
+    def trays(self) -> bool:
+        """Whether an image holds many pots, each with a `row`, a `col` and a `position`."""
+        return False
+
 
 class Predictor(Protocol):
     """A loaded network."""
@@ -69,7 +74,7 @@ class Stage:
 class ImageStage(Stage):
     """Adds `layers`, and any notes, to whole frames. It has no predictor if masks are given."""
 
-    layers: tuple[str, ...]
+    layers: Callable[[Any], tuple[str, ...]]  # their names, under given settings
     run: Callable[[Sequence[Frame], Any, Predictor | None], None]
 
 
@@ -78,6 +83,22 @@ class MergeStage(Stage):
     """Turns one image's layers and notes into rows, in pixel units."""
 
     run: Callable[[Frame, Any], Measured]
+
+
+@dataclass(frozen=True)
+class SeriesStage:
+    """Derives tables from one plant's rows in the table `source`, as part of the reduce.
+
+    `run` gets those `columns` and the metadata, in order of time. Each row that it returns names
+    in `frame` the input row whose date and metadata it takes, and may give a scale of its own.
+    """
+
+    version: int
+    source: str
+    columns: tuple[str, ...]
+    tables: Mapping[str, tuple[Trait, ...]]
+    summaries: tuple[str, ...]  # the tables whose rows come from several images
+    run: Callable[[Mapping[str, np.ndarray]], Mapping[str, list[Row]]]
 
 
 @dataclass(frozen=True)
@@ -91,3 +112,4 @@ class Recipe:
     stages: tuple[ImageStage, ...]
     merge: MergeStage
     tables: Mapping[str, tuple[Trait, ...]]
+    series: SeriesStage | None = None

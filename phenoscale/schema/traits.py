@@ -15,7 +15,7 @@ ARROW_TYPES = {
     "text": pa.string(),
     "time": pa.timestamp("us"),
 }
-PHYSICAL_UNITS = {"px": ("mm", 1), "px2": ("mm2", 2)}
+PHYSICAL_UNITS = {"px": ("mm", 1), "px2": ("mm2", 2), "px2/day": ("mm2/day", 2)}
 """For each pixel unit, the physical one and the power of the scale that leads to it."""
 
 
@@ -33,7 +33,7 @@ class Trait:
         if self.unit not in PHYSICAL_UNITS:
             return None
         unit, _ = PHYSICAL_UNITS[self.unit]
-        name = f"{self.name.removesuffix('_px')}_{unit}"
+        name = f"{self.name.removesuffix('_px')}_{unit.partition('/')[0]}"
         definition = f"`{self.name}` in physical units; null where no scale is known."
         return replace(self, name=name, kind="float", unit=unit, definition=definition)
 

@@ -26,7 +26,7 @@ class Owned:
 def own_plant(maps: Maps, parts: list[Part]) -> Owned:
     """Pick the plant nearest the middle of the frame from the parts of its plant mask."""
     shape = maps.logits.shape
-    centres = _rooted_centres(maps, parts)
+    centres = rooted_centres(maps, parts)
     centre = _own_centre(maps, parts, centres)
     if centre is None:
         return Owned(np.zeros(shape, bool))
@@ -45,13 +45,17 @@ def own_plant(maps: Maps, parts: list[Part]) -> Owned:
     return Owned(paint(gather(maps, kept, centre), shape), touches)
 
 
-def _rooted_centres(maps: Maps, parts: list[Part]) -> list[tuple[np.ndarray, float, Part]]:
+def rooted_centres(maps: Maps, parts: list[Part]) -> list[tuple[np.ndarray, float, Part]]:
     """The centres that have plant tissue close by, each with that part."""
     rooted = []
+    boxes = np.array([[(side.start, side.stop) for side in part.window[::-1]] for part in parts])
+    slack = 2 * maps.cell + 0.3 * np.sqrt([part.area for part in parts])
     for centre, probability in maps.centres() if parts else []:
-        gaps = [part.distances(centre).min() - 0.3 * np.sqrt(part.area) for part in parts]
-        if min(gaps) < 2 * maps.cell:
-            rooted.append((centre, probability, parts[np.argmin(gaps)]))
+        outside = np.maximum(boxes[:, :, 0] - centre, centre - boxes[:, :, 1]).max(1)
+        near = np.flatnonzero(outside < slack)
+        gaps = [parts[index].distances(centre).min() - slack[index] for index in near]
+        if min(gaps, default=0) < 0:
+            rooted.append((centre, probability, parts[near[np.argmin(gaps)]]))
     return rooted
 
 
@@ -72,6 +76,14 @@ def _own_centre(
         candidates += rooted
         if inside and not rooted and part.area >= 20 and is_sure(maps, part):
             candidates.append((part.points.mean(0), 0.2, part))
+
+    def plausible(centre: np.ndarray, weight: float, part: Part) -> bool:
+        """Near the rim, a small part with no clear centre is a weed or a neighbour's leaf."""
+        return (
+            weight > 0.8 or np.abs(centre / size - 0.5).max() < 0.3 or part.area > size.prod() / 50
+        )
+
+    candidates = [candidate for candidate in candidates if plausible(*candidate)]
 
     def merit(candidate: tuple[np.ndarray, float, Part]) -> float:
         centre, weight, part = candidate
@@ -113,7 +125,7 @@ def _foreign_leaves(
     if not regions:
         return None
     foreign = paint(regions, cells.shape).view(np.uint8)
-    foreign |= cv2.dilate(foreign, np.ones((3, 3), np.uint8)) & ~cells
+    foreign |= (cv2.dilate(foreign, np.ones((3, 3), np.uint8)) > 0) & ~cells
     return cv2.resize(foreign * 255, (width, height)) > 100
 
 

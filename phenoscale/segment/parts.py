@@ -12,13 +12,13 @@ class Part:
     """One 8-connected part, held as a crop of the frame."""
 
     window: tuple[slice, slice]
-    labels: np.ndarray  # the whole frame's
-    label: int
+    inside: np.ndarray  # boolean, the size of the window
     area: int
+    frame: tuple[int, ...]  # its shape
 
-    @cached_property
-    def inside(self) -> np.ndarray:
-        return self.labels[self.window] == self.label
+    @property
+    def corner(self) -> tuple[int, int]:
+        return self.window[1].start, self.window[0].start
 
     @property
     def span(self) -> int:
@@ -26,7 +26,7 @@ class Part:
 
     @property
     def at_edge(self) -> bool:
-        sides = zip(self.window, self.labels.shape, strict=True)
+        sides = zip(self.window, self.frame, strict=True)
         return any(side.start == 0 or side.stop == length for side, length in sides)
 
     @cached_property
@@ -34,18 +34,37 @@ class Part:
         """An even sample of its pixels, as (n, 2) x and y."""
         step = max(1, int(np.sqrt(self.area / 1500)))
         step = step if self.inside[::step, ::step].any() else 1
-        corner = (self.window[1].start, self.window[0].start)
-        return np.argwhere(self.inside[::step, ::step])[:, ::-1] * step + corner
+        return np.argwhere(self.inside[::step, ::step])[:, ::-1] * step + self.corner
 
     def distances(self, point: np.ndarray) -> np.ndarray:
         return np.hypot(*(self.points - point).T)
 
+    def pieces(self, where: np.ndarray) -> list["Part"]:
+        """The parts that are left of this one under a boolean mask of its window."""
+        return _parts(self.inside & where, 1, self.corner, self.frame)
+
 
 def find_parts(mask: np.ndarray, smallest: int = 1) -> list[Part]:
     """The parts of a boolean mask that have at least `smallest` pixels."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return _parts(mask, smallest, (0, 0), mask.shape)
+
+
+def _parts(
+    mask: np.ndarray, smallest: int, corner: tuple[int, int], frame: tuple[int, ...]
+) -> list[Part]:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
+        return []
+    crop = mask[top : top + height, left : left + width]
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(crop.view(np.uint8))
+    left, top = left + corner[0], top + corner[1]
     return [
-        Part((slice(y, y + height), slice(x, x + width)), labels, label, area)
+        Part(
+            (slice(top + y, top + y + height), slice(left + x, left + x + width)),
+            labels[y : y + height, x : x + width] == label,
+            area,
+            frame,
+        )
         for label, (x, y, width, height, area) in enumerate(stats.tolist())
         if label and area >= smallest
     ]
@@ -57,7 +76,3 @@ def paint(parts: list[Part], shape: tuple[int, ...]) -> np.ndarray:
     for part in parts:
         mask[part.window] |= part.inside
     return mask
-
-
-def at_edge(mask: np.ndarray) -> bool:
-    return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())

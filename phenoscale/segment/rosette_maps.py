@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from phenoscale.schema.recipe import Predictor
 from phenoscale.schema.states import GREEN
@@ -36,7 +35,7 @@ class Maps:
         heat = np.ascontiguousarray(self.heat[: self.cells(height), : self.cells(width)])
         peaks = (heat > FAINTEST_CENTRE) & (heat >= cv2.dilate(heat, np.ones((7, 7), np.uint8)))
         return [
-            ((np.array([x, y]) + 0.5) * self.cell, float(expit(heat[y, x])))
+            ((np.array([x, y]) + 0.5) * self.cell, float(_probability(heat[y, x])))
             for y, x in np.argwhere(peaks)
         ]
 
@@ -70,14 +69,15 @@ class Maps:
         classes[window] = inside * (GREEN + stressed + (stressed & (purple > senescent)))
         return classes
 
-    def confidence(self, mask: np.ndarray) -> float | None:
-        """The mean probability of being plant, over a mask."""
-        logits = self.logits[mask]
-        return (
-            round(float(expit(logits[:: 1 + len(logits) // 4000]).mean()), 4)
-            if len(logits)
-            else None
-        )
+    def confidence(self, mask: np.ndarray, corner: tuple[int, int] = (0, 0)) -> float | None:
+        """The mean probability of being plant, over a mask whose top left lies at `corner`."""
+        logits = self.logits[corner[1] :, corner[0] :][: len(mask), : mask.shape[1]][mask]
+        sample = logits[:: 1 + len(logits) // 4000]
+        return round(float(_probability(sample).mean()), 4) if len(sample) else None
+
+
+def _probability(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + np.tanh(logits / 2) / 2
 
 
 def predict_maps(

@@ -66,8 +66,10 @@ def _add_equipment(rng: Generator, image: np.ndarray) -> None:
     x, y = rng.integers(0, size, 2).tolist()
     extent = int(size * log_uniform(rng, 0.02, 0.2)) + 2
     tone = surfaces.plastic_colour(rng) if rng.random() < 0.6 else colour(rng, saturation=(0.4, 1))
-    fill, edge = tone.tolist(), to_uint8(tone * rng.choice([0.3, 0.7, 1, 1.6])).tolist()
     kind = rng.random()
+    if not 0.27 <= kind < 0.62 and tone[1] > max(0.9 * tone[0], 1.3 * tone[2]):
+        tone = tone[[0, 2, 1]]  # only what has corners may be leaf green
+    fill, edge = tone.tolist(), to_uint8(tone * rng.choice([0.3, 0.7, 1, 1.6])).tolist()
     if kind < 0.27:
         cv2.circle(image, (x, y), extent, edge, -1, cv2.LINE_AA)
         cv2.circle(image, (x, y), int(extent * rng.uniform(0.6, 0.97)), fill, -1, cv2.LINE_AA)

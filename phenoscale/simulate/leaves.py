@@ -28,6 +28,7 @@ class Form:
     hairs: float
     dark_base: float
     purple_base: float
+    detail: float  # 0 leaves each leaf one even colour, as heavy denoising does
 
     @classmethod
     def draw(cls, rng: Generator, stressed: bool) -> "Form":
@@ -49,6 +50,7 @@ class Form:
             hairs=rng.random() * (rng.random() < 0.35),
             dark_base=rng.uniform(0, 0.8) * (rng.random() < (0.7 if stressed else 0.35)),
             purple_base=rng.random() * (rng.random() < (0.6 if stressed else 0.15)),
+            detail=1 if rng.random() < 0.78 else max(0, rng.uniform(-0.4, 0.5)),
         )
 
 
@@ -149,6 +151,9 @@ def render_leaf(
     if rng.random() < 0.12:  # crumbs of soil and small lesions
         crumbs = ramp((noise(rng, shape, 2 + blade / 30) - 2.1) * 5)
         blend(rgb, colour(rng, (15, 50), (0.2, 0.6), (0.08, 0.7)), crumbs)
+    if form.detail < 1:
+        rgb = base + (rgb - base) * form.detail
+        states[:] = state
     rgb = np.clip(rgb, 0, 255) * alpha[..., None]
     return np.dstack([rgb, alpha]).astype(np.float32), states
 

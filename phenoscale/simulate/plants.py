@@ -8,9 +8,14 @@ from numpy.random import Generator
 
 from phenoscale.schema.states import ANTHOCYANIN, GREEN, SENESCENT
 from phenoscale.simulate.leaves import Form, render_leaf, state_colour
-from phenoscale.simulate.texture import to_uint8, vary
+from phenoscale.simulate.texture import colour, to_uint8, vary
 
 GOLDEN_ANGLE = 137.5
+CRESS = Form(
+    petiole=0.35, width=0.65, widest=0.55, bluntness=0.5, stalk=0.18, taper=0.4, teeth=0.02,
+    tooth_count=6, notch=0, relief=0.5, veins=0.3, gloss=0.1, hairs=0.2, dark_base=0, purple_base=0,
+    detail=1,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,13 @@ class Sprite:
         return (self.states.shape[0] - 1) / 2
 
 
-def render_plant(rng: Generator, radius: float, *, stressed: bool = False) -> Sprite:
+def render_plant(
+    rng: Generator, radius: float, *, stressed: bool = False, typical: bool = False
+) -> Sprite:
     """Render a rosette whose longest leaves reach `radius` pixels from its centre.
 
-    The older leaves of a `stressed` plant are purple or dead.
+    The older leaves of a `stressed` plant are purple or dead. A `typical` one is like thale cress;
+    others are as varied as training needs.
     """
     form = Form.draw(rng, stressed)
     most = np.clip(radius / 3, 6, 44 if stressed else 30)
@@ -37,6 +45,9 @@ def render_plant(rng: Generator, radius: float, *, stressed: bool = False) -> Sp
     if count > 12:
         form = replace(form, width=min(form.width, rng.uniform(0.3, 0.7)))
     colours = {state: state_colour(rng, state) for state in (GREEN, SENESCENT, ANTHOCYANIN)}
+    if typical:
+        form, count = CRESS, int(rng.integers(9, 14)) + 10 * stressed
+        colours[GREEN] = colour(rng, (85, 105), (0.55, 0.75), (0.45, 0.65))
     dead_until, purple_until = 0.0, 0.0
     if stressed:
         dead_until = rng.uniform(0.05, 0.55) * (rng.random() < 0.75)
@@ -46,7 +57,8 @@ def render_plant(rng: Generator, radius: float, *, stressed: bool = False) -> Sp
     middle = int(radius * 1.1) + 4
     canvas = np.zeros((2 * middle + 1, 2 * middle + 1, 4), np.float32)
     states = np.zeros(canvas.shape[:2], np.uint8)
-    angle, shadow = rng.uniform(0, 360), rng.uniform(0.05, 0.75)
+    angle, shadow = rng.uniform(0, 360), rng.uniform(0.05, 0.75) * form.detail
+    spread = 1 if form.detail else rng.choice([0, 1])
     for index in range(count):
         youth = index / count
         rank = youth + rng.normal(0, 0.06) if stressed else 1
@@ -57,7 +69,7 @@ def render_plant(rng: Generator, radius: float, *, stressed: bool = False) -> Sp
             size = 0.45 + 0.55 * youth / longest_at
         else:
             size = 1 - 0.9 * ((youth - longest_at) / (1 - longest_at)) ** 1.5
-        base = vary(rng, colours[state], 0.17, 0.035)
+        base = vary(rng, colours[state], 0.17 * spread, 0.035 * spread)
         if state == SENESCENT and rng.random() < 0.5:
             base = state_colour(rng, state)
         leaf, leaf_states = render_leaf(

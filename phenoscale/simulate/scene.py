@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from phenoscale.simulate.camera import photograph
-from phenoscale.simulate.ground import render_ground, render_plug
+from phenoscale.simulate.ground import render_plug
 from phenoscale.simulate.plants import Sprite, render_plant
+from phenoscale.simulate.surfaces import soil
 from phenoscale.simulate.texture import shade
 
 
@@ -64,16 +65,18 @@ class Scene:
 def rosette_scene(
     seed: int, *, size: int = 480, radius: float = 150, stressed: bool = False, neighbours: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One pot from above: a uint8 RGB image, and the classes of the plant in its middle.
+    """A typical plant on soil: a uint8 RGB image, and the classes of the plant in its middle.
 
     A `radius` of 0 leaves the pot empty. `neighbours` (up to 4) reach in from outside the frame.
     """
     rng = np.random.default_rng(seed)
-    scene = Scene.of(render_ground(rng, size))
+    scene = Scene.of(soil(rng, size))
     middle = size / 2
     for side in rng.permutation(4)[:neighbours]:
         at = size * 0.62 * np.exp(1j * (side * np.pi / 2 + rng.normal(0, 0.2)))
-        scene.add_plant(rng, render_plant(rng, size * 0.36), (middle + at.real, middle + at.imag))
+        neighbour = render_plant(rng, size * 0.36, typical=True)
+        scene.add_plant(rng, neighbour, (middle + at.real, middle + at.imag))
     if radius:
-        scene.add_plant(rng, render_plant(rng, radius, stressed=stressed), (middle, middle))
+        own = render_plant(rng, radius, stressed=stressed, typical=True)
+        scene.add_plant(rng, own, (middle, middle))
     return photograph(rng, scene.image, 0.4), scene.states * (scene.owners == neighbours + 1)

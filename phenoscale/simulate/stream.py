@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,6 +14,8 @@ from phenoscale.simulate.ground import render_ground
 from phenoscale.simulate.plants import Sprite, render_plant
 from phenoscale.simulate.scene import Scene
 from phenoscale.simulate.texture import log_uniform
+
+T = TypeVar("T")
 
 POOL = 1500
 """Plants and grounds kept for reuse. Rendering one costs ten times as much as placing it."""
@@ -44,10 +47,10 @@ class SimulatedCrops:
         real_ground = bool(self.photos) and rng.random() < 0.15
         grounds = self.photos if real_ground else self.grounds
         zoom = log_uniform(rng, 0.8, 1.5) if rng.random() < 0.88 else rng.uniform(1.5, 5)
-        scene = crop(rng, grounds[rng.integers(len(grounds))], size, zoom)
+        scene = crop(rng, _pick(rng, grounds), size, zoom)
         for index in range(rng.choice(4, p=[0.05, 0.5, 0.3, 0.15])):
             plants = self.cutouts if self.cutouts and rng.random() < 0.12 else self.plants
-            sprite = plants[rng.integers(len(plants))]
+            sprite = _pick(rng, plants)
             scale = log_uniform(rng, 0.7, 1.4) if rng.random() < 0.9 else rng.uniform(1.4, 3)
             radius = sprite.radius * scale
             away = rng.uniform(0, max(0.7 * radius, 0.4 * size))
@@ -55,17 +58,17 @@ class SimulatedCrops:
                 away = 0.35 * size + radius * rng.uniform(0.1, 0.7)
             at = away * np.exp(7j * rng.random()) + size / 2 * (1 + 1j)
             if not index and not real_ground and rng.random() < 0.3:
-                beside = rng.normal(0, 6, 2) + (at.real, at.imag)
+                beside = rng.normal((at.real, at.imag), 6)
                 scene.add_plug(rng, (beside[0], beside[1]), int(log_uniform(rng, 16, 55)))
             scene.add_plant(rng, sprite, (at.real, at.imag), scale)
-        scene.image = photograph(rng, scene.image)
+        scene.image = photograph(rng, scene.image, 1 if rng.random() < 0.88 else rng.random() ** 2)
         _edit(rng, scene)
         return scene
 
 
 def photo_crop(rng: Generator, photos: Sequence[Scene], size: int, strength: float) -> Scene:
     """A crop of a real photo, most often on a plant, varied in size and look by `strength`."""
-    photo = photos[rng.integers(len(photos))]
+    photo = _pick(rng, photos)
     coarse = photo.states[::4, ::4]
     plant = np.argwhere((coarse > 0) & (coarse != UNLABELLED)) * 4
     at = None
@@ -91,6 +94,10 @@ def crop(
         for plane, method in ((scene.image, cv2.INTER_LINEAR), (scene.states, cv2.INTER_NEAREST))
     )
     return Scene.of(image, states)
+
+
+def _pick(rng: Generator, items: Sequence[T]) -> T:
+    return items[int(rng.integers(len(items)))]
 
 
 def _edit(rng: Generator, scene: Scene) -> None:

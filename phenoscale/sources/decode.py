@@ -9,6 +9,7 @@ import pyvips
 from PIL import BmpImagePlugin
 
 from phenoscale.schema.errors import ImageError
+from phenoscale.sources.tags import read_tags
 
 MOST_PIXELS = 250_000_000
 LARGEST_FILE = 2**31
@@ -42,7 +43,7 @@ def decode(content: bytes, *, bits: int | None = None) -> Decoded:
     pixels = _to_8_bits(colour, bits) if array.dtype == np.uint16 else colour
     if array.shape[2] in (2, 4) and 0 < (opaque := array[..., -1].max()) > array[..., -1].min():
         pixels = (pixels * (array[..., -1:] / np.float32(opaque)) + 0.5).astype(np.uint8)
-    return Decoded(np.ascontiguousarray(pixels))
+    return Decoded(np.ascontiguousarray(pixels), read_tags(image))
 
 
 def read_array(content: bytes) -> tuple[pyvips.Image, np.ndarray]:

@@ -5,7 +5,6 @@ import os
 import posixpath
 import re
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,13 +33,14 @@ class Found:
     fresh: bool = False  # so recently written that it may still be arriving
     problem: tuple[Status, str] | None = None  # why it cannot be worked on
     mask: "Found | None" = None
+    fields: dict[str, str] | None = None  # None if nothing in this run describes it
     scale: tuple[float, str] | None = None  # in micrometres a pixel, and where that came from
 
 
 @dataclass
 class Listing:
     files: dict[str, Found] = field(default_factory=dict)  # by source
-    others: Counter[str] = field(default_factory=Counter)  # files passed over, by suffix
+    others: list[str] = field(default_factory=list)  # the files that are not images
 
 
 def discover(
@@ -58,7 +58,7 @@ def discover(
             if suffix in suffixes:
                 listing.files.setdefault(found.source, found)
             else:
-                listing.others[suffix or "no suffix"] += 1
+                listing.others.append(found.source)
         if not matched and not access.info(address):
             raise UsageError(f"{address}: no such file or folder, and no file matches it.")
     return listing
@@ -99,8 +99,8 @@ def _hidden(name: str) -> bool:
 
 
 def _walk_local(root: str, first: re.Pattern[str] | None) -> Iterator[Found]:
-    """Visit each folder once, by its own name rather than a link's. `first` prunes the top level."""
-    folders, links, seen = [""] if os.path.isdir(root or "/") else [], [], set()
+    """Visit each folder once, by its own name before a link's. `first` prunes the top level."""
+    folders, links, seen = [""] if os.path.isdir(root or "/") else [], list[str](), set()
     while folders or links:
         prefix = (folders or links).pop()
         folder = f"{root}/{prefix}"

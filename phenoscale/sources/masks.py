@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from phenoscale.schema.states import ANY_STATE, STATE_COLOURS, UNLABELLED
 from phenoscale.sources.decode import read_array
 
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
+LUMA = (0.299, 0.587, 0.114)
 
 
 def read_mask(content: bytes, name: str, shape: tuple[int, ...], classes: int) -> np.ndarray:
@@ -71,7 +73,7 @@ def _interpret(array: np.ndarray, content: bytes, classes: int) -> np.ndarray:
     return _from_colour(array, lossy) if plane is None else _from_grey(plane, classes, lossy)
 
 
-def _values(plane: np.ndarray) -> list[float]:
+def _values(plane: np.ndarray) -> list[Any]:
     if plane.dtype == np.uint8:
         return np.flatnonzero(cv2.calcHist([plane], [0], None, [256], [0, 256])).tolist()
     return np.unique(plane).tolist()
@@ -104,7 +106,7 @@ def _from_grey(plane: np.ndarray, classes: int, lossy: bool) -> np.ndarray:
         return _plain(bright)
     shown = ", ".join(f"{value:g}" for value in values[:8]) + (", ..." if len(values) > 8 else "")
     raise ImageError(
-        f"it holds the values {shown}. Expected 0 and 255, or class numbers from 0 to {classes - 1}."
+        f"it holds the values {shown}. Expected 0 and 255, or class numbers 0 to {classes - 1}."
     )
 
 
@@ -156,10 +158,15 @@ def _from_colour(rgb: np.ndarray, lossy: bool) -> np.ndarray:
     if rgb.dtype == np.uint8:
         ink = 255 - rgb if np.median(_rim(rgb.min(2))) > 230 else rgb
         strength = ink.max(2)
-        strong = ink[strength > 0.75 * strength.max()]
+        solid = strength > 0.75 * strength.max()
+        core = cv2.erode(solid.view(np.uint8), NEIGHBOURHOOD) > 0
+        strong = ink[core if lossy and core.any() else solid]
         colour = np.median(strong, 0)
+        top = int(colour.max())
+        if lossy and colour @ LUMA > 70:  # compression keeps brightness, and smears colour
+            strength, top = cv2.cvtColor(ink, cv2.COLOR_RGB2GRAY), int(colour @ LUMA)
         if np.mean(np.abs(strong - colour).max(1) > 64) < (0.1 if lossy else 0.001):
-            found = _two_levels(strength, int(colour.max()), lossy)
+            found = _two_levels(strength, top, lossy)
             if found is not None:
                 return found * np.uint8(ANY_STATE)
     raise ImageError(

@@ -43,7 +43,7 @@ def pair_masks(images: Listing, folder: str) -> None:
         else:
             image.mask = masks[0]
     if images.files and not any(image.mask for image in images.files.values()):
-        first = next(iter(images.files.values()))
+        first = min(images.files.values(), key=lambda image: image.problem or ())
         assert first.problem
         raise UsageError(
             f"No image pairs with a mask in {folder}. {first.source}: {first.problem[1]}"

@@ -98,8 +98,8 @@ class Lease:
                 raise RunError(f"Could not take the lease on {store.url}. Run again.")
         if rival and rival.token != self.holder.token:  # a retried write meets its own file
             raise RunError(
-                f"{store.url} is being written by {rival}. Wait for that run, or stop it. The lease "
-                f"of a run that died on another machine ends after {EXPIRY_SECONDS} seconds."
+                f"{store.url} is being written by {rival}. Wait for that run, or stop it. The "
+                f"lease of a run that died on another machine ends after {EXPIRY_SECONDS} seconds."
             )
 
     def renew(self) -> None:

@@ -45,6 +45,9 @@ class Manifest(pydantic.BaseModel):
     parts: dict[int, Part] = {}
     files: dict[str, str] = {}  # each table file's checksum
     journal: list[tuple[str | None, str]] = []  # staged files yet to be moved; None deletes
+    metadata: str | None = None  # the file of users' tables that is joined to the rows
+    derived: str = ""  # names the input that the per-plant tables were derived from
+    buckets: int = 1  # how many files each of their dates has at most
     columns: dict[str, list[Trait]] = {}  # the trait dictionary
 
 

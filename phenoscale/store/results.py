@@ -1,10 +1,12 @@
 """Reading a store from Python."""
 
+import contextlib
 import os
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
@@ -41,12 +43,14 @@ class Results:
     def tables(self) -> list[str]:
         return [*self.store.manifest().columns, DICTIONARY]
 
-    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
-        """A whole table, or some of its columns. `traits` describes every column of the others."""
+    def table(
+        self, name: str, columns: list[str] | None = None, where: pc.Expression | None = None
+    ) -> pa.Table:
+        """A table, or some columns and rows. `traits` describes every column of the others."""
         while True:
             manifest = self.store.manifest()
             try:
-                return read_table(self.store, manifest, name, columns)
+                return read_table(self.store, manifest, name, columns, where)
             except DamageError:
                 if self.store.manifest() == manifest:  # else a run replaced the file meanwhile
                     raise
@@ -59,24 +63,47 @@ class Results:
         """One of the recipe's layers, lazily, as (y, x)."""
         return lazy_array(self.store, self.entry(source), name)
 
+    def series(self, plant: str) -> "xr.Dataset":
+        """A plant's traits over `time`, with its `image` and layers, which load lazily."""
+        from phenoscale.store.series import plant_series
+
+        columns = self.store.manifest().columns
+        name = next(name for name in columns if name != "images")
+        rows = self.table(name, where=(pc.field("plant") == plant) & pc.field("time").is_valid())
+        if not len(rows):
+            raise UsageError(
+                f"{self.url} has no dated image of the plant {plant!r}. See `plant` and `time` in "
+                f"the {name} table; they come from --pattern or --manifest."
+            )
+        entries = self._current_entries()
+        return plant_series(self.store, rows, columns[name], entries.__getitem__)
+
     def entry(self, source: str | os.PathLike[str]) -> Entry:
         """What the store has on record for an image, by its path or URL."""
         address = canonical(source)
+        entry = self._current_entries().get(address)
+        if entry is None:
+            raise UsageError(f"{address} is not in {self.url}. See `source` in the images table.")
+        return entry
+
+    def _current_entries(self) -> dict[str, Entry]:
         manifest = self.store.manifest()
         version = (manifest.parts, records.records_after(self.store, manifest.folded))
         if version != self._entries_of:
             self._entries = {entry.source: entry for entry in Catalog(self.store, manifest)}
             self._entries_of = version
-        if address not in self._entries:
-            raise UsageError(f"{address} is not in {self.url}. See `source` in the images table.")
-        return self._entries[address]
+        return self._entries
 
     def __repr__(self) -> str:
         return f"<phenoscale results at {self.url}>"
 
 
 def read_table(
-    store: Store, manifest: Manifest, name: str, columns: list[str] | None = None
+    store: Store,
+    manifest: Manifest,
+    name: str,
+    columns: list[str] | None,
+    where: pc.Expression | None,
 ) -> pa.Table:
     if name == DICTIONARY:
         described = [
@@ -93,18 +120,29 @@ def read_table(
     staged = {target: source for source, target in manifest.journal if source}
 
     def read(file: str) -> pa.Table:
-        try:
-            content = store.read(staged.get(file, file))
-        except DamageError:
-            content = store.read(file)
-        if access.digest(content) != manifest.files[file]:
-            raise store.damaged(file)
-        table = records.from_parquet(store, file, content, [c for c in schema.names if c != "date"])
-        date = file.split("/")[2].removeprefix("date=")
-        return table.append_column("date", pa.repeat(date, len(table))).select(schema.names)
+        if file in staged:
+            with contextlib.suppress(DamageError):  # it has been moved into place by now
+                return read_table_file(
+                    store, file, manifest.files[file], schema.names, staged[file]
+                )
+        return read_table_file(store, file, manifest.files[file], schema.names)
 
     files = sorted(file for file in manifest.files if file.startswith(f"tables/{name}/"))
-    return pa.concat_tables(access.each(read, files, like=store.url) or [schema.empty_table()])
+    pieces = access.each(
+        lambda f: read(f) if where is None else read(f).filter(where), files, like=store.url
+    )
+    return pa.concat_tables(pieces or [schema.empty_table()])
+
+
+def read_table_file(
+    store: Store, file: str, checksum: str, columns: list[str], staged: str | None = None
+) -> pa.Table:
+    content = store.read(staged or file)
+    if access.digest(content) != checksum:
+        raise store.damaged(file)
+    table = records.from_parquet(store, file, content, list({*columns, "plant"} - {"date"}))
+    date = file.split("/")[2].removeprefix("date=")
+    return table.append_column("date", pa.repeat(date, len(table))).select(columns)
 
 
 def lazy_array(store: Store, entry: Entry, name: str) -> "xr.DataArray":

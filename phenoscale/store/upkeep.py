@@ -1,6 +1,7 @@
 """Checking a store against its records, and freeing what no record uses."""
 
 import json
+import posixpath
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -29,6 +30,8 @@ def verify(store: Store) -> Verdict:
         file: ((file,), checksum) for file, checksum in manifest.files.items() if file not in staged
     }
     expected |= {part.index: ((part.index,), part.checksum) for part in manifest.parts.values()}
+    if name := manifest.metadata:
+        expected[name] = ((name,), posixpath.basename(name).removesuffix(".json"))
     if sha256 := manifest.method.model:
         expected[model_name(sha256)] = ((model_name(sha256),), sha256[:32])
 
@@ -69,6 +72,10 @@ def repair_requests(store: Store) -> dict[str, list[str]]:
 
 def forget_broken(lease: Lease, manifest: Manifest, broken: set[str]) -> None:
     """Arrange for the reduce to rebuild broken index and table files from the records."""
+    if manifest.metadata in broken:  # the user has to give the table again
+        manifest.metadata = None
+    if broken & manifest.files.keys() or any(p.index in broken for p in manifest.parts.values()):
+        manifest.derived = ""
     if any(part.index in broken for part in manifest.parts.values()):
         manifest.parts, manifest.folded = {}, 0
         publish(lease, manifest, dict.fromkeys(manifest.files))
@@ -114,9 +121,11 @@ def prune(lease: Lease) -> tuple[int, int]:
     unused = {
         name: detail["size"]
         for name, detail in access.descendants(store.url).items()
-        if name.startswith(("arrays/", "commits/", "index/", "staging/", access.PARTIAL))
+        if name.startswith(
+            ("arrays/", "commits/", "index/", "metadata/", "staging/", access.PARTIAL)
+        )
         and name not in used
-        and name.rpartition("/")[0] not in used
+        and (name.rpartition("/")[0] or name) not in used
     }
     names = list(unused)
     for start in range(0, len(names), 256):
@@ -129,6 +138,7 @@ def prune(lease: Lease) -> tuple[int, int]:
 
 def _used(store: Store, manifest: Manifest) -> Iterator[str]:
     """Valid records all stay: they are small, and the index can be rebuilt from them."""
+    yield manifest.metadata or ""
     yield from (part.index for part in manifest.parts.values())
     yield from (f"commits/{name}" for name in store.names("commits") if name.endswith(".json"))
     for names in records.records_after(store, 0).values():

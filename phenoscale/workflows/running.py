@@ -12,7 +12,7 @@ from phenoscale.schema.recipe import Recipe
 from phenoscale.store.manifest import Store
 from phenoscale.store.results import Results
 from phenoscale.workflows.configuration import Path, configure
-from phenoscale.workflows.survey import no_images, survey
+from phenoscale.workflows.survey import join_and_scale, no_images, survey
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -38,19 +38,23 @@ def run(
     options = given.options
     if not given.out:
         raise UsageError("Say where the results go, with --out.")
-    if not (given.inputs or options.update):
+    if not (given.inputs or options.manifest or options.update):
         raise UsageError("Name the images: a file, folder, glob or URL.")
     if client is not None and (options.scheduler or options.gateway):
         raise UsageError("Give a client, or a scheduler or gateway, not both.")
     job = Run(recipe, Store(given.out), given.settings, options, client, on_event)
 
     start = time.monotonic()
-    listing = survey(given.inputs, options, job.tally.notice)
+    trays = job.chosen.settings.trays
+    listing = survey(given.inputs, options, job.tally.notice, trays=trays)
+    if options.metadata:
+        job.recall_fields(listing.files)
+    join = join_and_scale(listing, options, job.tally.notice, trays=trays)
     job.tally.spent("discover", start)
     if not listing.files and job.manifest is None:
         raise no_images(given.inputs)
     if given.inputs and not listing.files:
         job.tally.notice(str(no_images(given.inputs)))
-    summary = job.execute(listing.files)
+    summary = job.execute(listing.files, join)
     on_event(summary)
     return Results(given.out, summary)

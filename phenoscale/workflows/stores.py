@@ -67,7 +67,7 @@ def overlays(url: Path, to: Path, count: int = 50) -> list[str]:
     catalog = Catalog(store, manifest)
     total = sum(1 for entry in catalog if entry.slots)
     picks = set(np.linspace(0, total - 1, min(count, total)).round().tolist())
-    written = []
+    written: list[str] = []
     for number, entry in enumerate(entry for entry in catalog if entry.slots):
         if number not in picks:
             continue

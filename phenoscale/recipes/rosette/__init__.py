@@ -1,7 +1,8 @@
 """Rosettes from above, after ARADEEPOPSIS (Hüther et al. 2020)."""
 
 from phenoscale.recipes.rosette.measuring import measure
-from phenoscale.recipes.rosette.segmenting import segment
+from phenoscale.recipes.rosette.segmenting import layers, segment
+from phenoscale.recipes.rosette.series import SERIES
 from phenoscale.recipes.rosette.settings import RosetteSettings
 from phenoscale.recipes.rosette.traits import ROSETTES
 from phenoscale.schema.recipe import ImageStage, MergeStage, Recipe
@@ -16,11 +17,15 @@ RECIPE = Recipe(
         ImageStage(
             "segment",
             version=1,
-            settings=("classes", "scales", "tile", "precision"),
-            layers=("classes",),
+            settings=(
+                *("classes", "scales", "tile", "precision"),
+                *("grid", "tray_box", "card_pitch_mm", "colour_correction"),
+            ),
+            layers=layers,
             run=segment,
         ),
     ),
     merge=MergeStage("measure", version=1, settings=("include_senescent",), run=measure),
     tables={"rosettes": ROSETTES},
+    series=SERIES,
 )

@@ -1,4 +1,4 @@
-"""The rosette recipe's first stage: from pixels, or a user's mask, to the `classes` layer."""
+"""The rosette recipe's first stage: from pixels, or a user's mask, to its layers."""
 
 from collections.abc import Sequence
 
@@ -8,54 +8,123 @@ import numpy as np
 from phenoscale.measure.exposure import is_grey, is_too_dark
 from phenoscale.recipes.rosette.settings import RosetteSettings
 from phenoscale.schema.errors import ImageError
+from phenoscale.schema.fields import POTS
 from phenoscale.schema.recipe import Frame, Predictor
 from phenoscale.schema.states import ANTHOCYANIN, ANY_STATE, GREEN, SENESCENT, UNLABELLED
+from phenoscale.segment import card
+from phenoscale.segment.grid import Grid
+from phenoscale.segment.grid_search import find_grid
 from phenoscale.segment.ownership import SMALLEST_PART, own_plant
-from phenoscale.segment.parts import find_parts
+from phenoscale.segment.parts import Part, find_parts, paint
 from phenoscale.segment.rosette_maps import Maps, predict_maps, step_back
+
+
+def layers(settings: RosetteSettings) -> tuple[str, ...]:
+    return ("classes", POTS) if settings.trays else ("classes",)
 
 
 def segment(
     frames: Sequence[Frame], settings: RosetteSettings, predictor: Predictor | None
 ) -> None:
-    if predictor is None:
-        for frame in frames:
-            _from_mask(frame, settings)
-        return
-    images = [frame.pixels for frame in frames]
-    predicted = predict_maps(predictor, images, tile=settings.tile, scales=settings.scales)
-    for frame, maps in zip(frames, predicted, strict=True):
-        _from_maps(frame, maps, settings, predictor)
+    images = [_read_card(frame, settings) for frame in frames]
+    predicted = predictor and predict_maps(
+        predictor, images, tile=settings.tile, scales=settings.scales
+    )
+    for index, frame in enumerate(frames):
+        try:
+            if predictor and predicted:
+                _from_maps(frame, images[index], predicted[index], settings, predictor)
+            else:
+                _from_mask(frame, settings)
+        except ImageError as error:
+            frame.error = error
+
+
+def _read_card(frame: Frame, settings: RosetteSettings) -> np.ndarray:
+    """Note what the colour card says, and return the image as the network is to see it."""
+    found = card.find_card(frame.pixels) if settings.uses_card else None
+    if found is None:
+        return frame.pixels
+    frame.notes["card"] = found.outline.round().astype(int).tolist()
+    if settings.card_pitch_mm:
+        frame.notes["card_um_per_px"] = 1000 * settings.card_pitch_mm / found.pitch
+    if not settings.colour_correction:
+        return frame.pixels
+    frame.notes["correction"] = found.correction.tolist()
+    return card.correct(frame.pixels, found.correction)
 
 
 def _from_mask(frame: Frame, settings: RosetteSettings) -> None:
     assert frame.given is not None
     if frame.given.max() == UNLABELLED:
-        frame.error = ImageError(
+        raise ImageError(
             "its mask holds painted strokes, which can be trained on but not measured. "
             "Export the segmentation instead of the annotations."
         )
-        return
-    frame.layers["classes"] = merge_classes(frame.given, settings.classes)
+    classes = merge_classes(frame.given, settings.classes)
+    if settings.trays:
+        parts = find_parts(frame.given > 0)
+        classes *= _share_tray(frame, _grid(frame, parts, settings), parts, None)
+    _keep(frame, classes)
 
 
-def _from_maps(frame: Frame, maps: Maps, settings: RosetteSettings, predictor: Predictor) -> None:
-    parts = find_parts(maps.logits > 0, SMALLEST_PART)
+def _from_maps(
+    frame: Frame, image: np.ndarray, maps: Maps, settings: RosetteSettings, predictor: Predictor
+) -> None:
+    shape, plant = maps.logits.shape, maps.logits > 0
+    if outline := frame.notes.get("card"):
+        cv2.fillConvexPoly(plant.view(np.uint8), np.array(outline), (0,))
+    parts = [part for part in find_parts(plant, SMALLEST_PART) if not card.is_patch(part)]
     span = max(parts, key=lambda part: part.area).span if parts else 0
-    maps = step_back(predictor, frame.pixels, maps, span, settings.tile)
-    owned = own_plant(maps, parts)
-    if is_too_dark(frame.pixels, owned.mask):
-        frame.layers["classes"] = np.zeros(owned.mask.shape, np.uint8)
+    if settings.trays:
+        mask = paint(parts, shape)
+    else:
+        maps = step_back(predictor, image, maps, span, settings.tile)
+        owned = own_plant(maps, parts)
+        mask, frame.notes["touching"] = owned.mask, [1] * owned.touches_neighbour
+    if is_too_dark(frame.pixels, mask):
+        frame.layers = {"classes": np.zeros(shape, np.uint8), POTS: np.zeros(shape, np.uint16)}
         frame.notes["too_dark"] = True
-    elif is_grey(frame.pixels):
-        frame.error = ImageError(
+        return
+    if is_grey(frame.pixels):
+        raise ImageError(
             "it is a grey or near-infrared image, and the rosette model needs colour. "
             "Leave it out, or measure it with --masks."
         )
+    if settings.trays:
+        grid = _grid(frame, parts, settings)
+        maps = step_back(predictor, image, maps, min(span, 1.3 * grid.pitch), settings.tile)
+        mask = _share_tray(frame, grid, parts, maps)
+        pots = frame.layers[POTS]
+        frame.notes["confidence"] = [
+            maps.confidence(pots[top:bottom, left:right] == position, (left, top))
+            for position, (top, bottom, left, right) in enumerate(frame.notes["boxes"], 1)
+        ]
     else:
-        frame.layers["classes"] = merge_classes(maps.classes(owned.mask), settings.classes)
-        frame.notes["confidence"] = maps.confidence(owned.mask)
-        frame.notes["touches_neighbour"] = owned.touches_neighbour
+        frame.notes["confidence"] = [maps.confidence(mask)]
+    _keep(frame, merge_classes(maps.classes(mask), settings.classes))
+
+
+def _keep(frame: Frame, classes: np.ndarray) -> None:
+    frame.layers["classes"] = classes
+    if POTS in frame.layers:
+        frame.layers[POTS] *= classes > 0
+
+
+def _grid(frame: Frame, parts: list[Part], settings: RosetteSettings) -> Grid:
+    if settings.grid_shape and settings.tray_box:
+        return Grid.filling(*settings.grid_shape, settings.tray_box)
+    return find_grid(frame.pixels, parts, settings.grid_shape)
+
+
+def _share_tray(frame: Frame, grid: Grid, parts: list[Part], maps: Maps | None) -> np.ndarray:
+    """Add the `pots` layer and its notes, and return the mask of the tray's own plants."""
+    from phenoscale.segment.pots import assign_pots  # SciPy's graphs are slow to import
+
+    pots = assign_pots(grid, parts, frame.pixels.shape[:2], maps)
+    frame.layers[POTS] = pots.numbers
+    frame.notes |= {"grid": [grid.rows, grid.cols], "touching": pots.touching, "boxes": pots.boxes}
+    return pots.numbers > 0
 
 
 def merge_classes(states: np.ndarray, classes: int) -> np.ndarray:

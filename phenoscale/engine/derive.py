@@ -1,0 +1,114 @@
+"""The last step of the reduce: tables that are derived from each plant's rows over time."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from phenoscale.engine.actor import Actor
+from phenoscale.engine.pool import Pool
+from phenoscale.files import access
+from phenoscale.schema.traits import arrow_schema
+from phenoscale.store import tables
+from phenoscale.store.facts import UNKNOWN_DATE
+from phenoscale.store.lease import Lease
+from phenoscale.store.manifest import Manifest, Store
+from phenoscale.store.publish import Staged, publish, stage
+from phenoscale.store.results import read_table_file
+
+BUCKET_IMAGES = 2**16
+"""Plants are shared out by name over enough tasks that each has about this many images."""
+
+
+@dataclass(frozen=True)
+class Context:
+    store: Store
+    lease: int
+    layout: tables.Layout
+    inputs: dict[str, str]  # table files and their checksums
+    outputs: dict[str, str]
+    buckets: int
+
+
+def derive(lease: Lease, manifest: Manifest, layout: tables.Layout, pool: Pool) -> None:
+    """Derive the tables afresh if their input has changed; only files that differ are replaced."""
+    series = layout.recipe.series
+    if series is None:
+        return
+    parts = {n: p for n, p in manifest.parts.items() if p.date != UNKNOWN_DATE}
+    names = (tables.file_name(series.source, part.date, number) for number, part in parts.items())
+    inputs = {name: manifest.files[name] for name in names if name in manifest.files}
+    key = access.digest(repr((inputs, layout.key, series.version)).encode())
+    if key == manifest.derived:
+        return
+    outputs = {
+        name: own for name, own in manifest.files.items() if name.split("/")[1] in series.tables
+    }
+    buckets = 2 ** (sum(part.images for part in parts.values()) // BUCKET_IMAGES).bit_length()
+    if buckets != manifest.buckets and outputs:  # plants change files, and must not be in two
+        manifest.derived = ""
+        publish(lease, manifest, dict.fromkeys(outputs))
+        outputs = {}
+    files: dict[str, Staged | None] = dict.fromkeys(outputs)
+    context = Context(lease.store, lease.number, layout, inputs, outputs, buckets)
+    for staged in pool.each(derive_series, context, range(buckets if inputs else 0)):
+        files |= staged
+    manifest.derived, manifest.buckets = key, buckets
+    publish(lease, manifest, files)
+
+
+def derive_series(actor: Actor, context: Context, buckets: list[int]) -> dict[str, Staged | None]:
+    (bucket,), layout = buckets, context.layout
+    series = layout.recipe.series
+    assert series
+    actor.check_access(context.store, context.lease)
+    known = [trait.name for trait in (tables.SOURCE, *layout.facts, *tables.SCALE)]
+
+    def read(file: str) -> pa.Table:
+        names = [*known, *series.columns, "date"]
+        table = read_table_file(context.store, file, context.inputs[file], names)
+        plants = table["plant"].to_pylist()
+        own = [bool(p) and zlib.crc32(p.encode()) % context.buckets == bucket for p in plants]
+        return table.filter(pa.array(own, pa.bool_()))
+
+    frames = pa.concat_tables(access.each(read, context.inputs, like=context.store.url))
+    frames = frames.sort_by([(name, "ascending") for name in ("plant", "time", "source")])
+    columns = {name: frames[name].to_numpy() for name in frames.column_names}
+    plants = columns["plant"]
+    starts = [0, *(np.flatnonzero(plants[1:] != plants[:-1]) + 1).tolist()] if len(plants) else []
+    rows = defaultdict[str, list[dict]](list)
+    for start, stop in zip(starts, [*starts[1:], len(plants)], strict=False):
+        for name, own in series.run({n: c[start:stop] for n, c in columns.items()}).items():
+            rows[name] += [row | {"frame": start + row["frame"]} for row in own]
+    return {
+        name: staged
+        for table in rows
+        for name, staged in _stage_by_date(
+            context, bucket, table, rows[table], frames, known
+        ).items()
+    }
+
+
+def _stage_by_date(
+    context: Context, bucket: int, name: str, rows: list[dict], frames: pa.Table, known: list[str]
+) -> Mapping[str, Staged | None]:
+    layout = context.layout
+    anchors = frames.take(pa.array([row["frame"] for row in rows], pa.int64()))
+    facts = anchors.select(known)
+    if rows and "um_per_px" in rows[0]:
+        for trait in tables.SCALE:
+            column = pa.array([row[trait.name] for row in rows], facts[trait.name].type)
+            facts = facts.set_column(known.index(trait.name), trait.name, column)
+    table = layout.assemble(
+        name, facts, pa.Table.from_pylist(rows, arrow_schema(layout.traits[name]))
+    )
+    staged = {}
+    for date in pc.unique(anchors["date"]).to_pylist():
+        file = tables.file_name(name, date, bucket)
+        day = table.filter(pc.equal(anchors["date"], date)).combine_chunks()
+        staged[file] = stage(context.store, context.lease, day, context.outputs.get(file))
+    return staged
