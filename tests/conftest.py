@@ -3,6 +3,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import killing
 import pytest
 from distributed import Client, LocalCluster
 from support import save_plants
@@ -49,6 +50,13 @@ def client():
         Client(cluster, set_as_default=False) as own,
     ):
         yield own
+
+
+@pytest.fixture(scope="session")
+def night(tmp_path_factory):
+    """A folder with a small archive, and the contents of its store after an undisturbed run."""
+    root = tmp_path_factory.mktemp("night")
+    return root, killing.prepare(root)
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def test_a_script_needs_no_main_guard(images, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "import phenoscale\nprint('once')\n"
-        "print(len(phenoscale.run('rosette', ['images'], masks='masks', out='o').table('rosettes')))\n"
+        "results = phenoscale.run('rosette', ['images'], masks='masks', out='o')\n"
+        "print(len(results.table('rosettes')))\n"
     )
     assert subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True) == "once\n4\n"

@@ -25,12 +25,6 @@ from phenoscale.store.manifest import Store
 cloudpickle.register_pickle_by_value(faulty)
 
 
-@pytest.fixture(scope="module")
-def night(tmp_path_factory):
-    root = tmp_path_factory.mktemp("night")
-    return root, killing.prepare(root)
-
-
 @contextlib.contextmanager
 def under_way(root, tmp_path, *more, **options):
     """A run that has committed its first batch."""

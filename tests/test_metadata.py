@@ -18,14 +18,34 @@ from phenoscale.sources.pattern import Pattern
 @pytest.mark.parametrize(
     ("pattern", "path", "fields"),
     [
-        ("{plant}_{time:%Y-%m-%d}", "x/007_2026-03-04.png", {"plant": "007", "time": "2026-03-04T00:00:00"}),
-        ("{plant} {time:%Y-%m-%d %H-%M-%S}", "A1 2026-03-04 09-30-00.png", {"plant": "A1", "time": "2026-03-04T09:30:00"}),
-        ("{plant} {time}.png", "Col-0 b 2026-03-04 09-30-00.PNG", {"plant": "Col-0 b", "time": "2026-03-04T09:30:00"}),
-        ("{plant}_{time:%Y_%m_%d}", "a_b_2026_03_04.png", {"plant": "a_b", "time": "2026-03-04T00:00:00"}),
-        ("{date:%Y%m%d}/{tray}-{time:%H%M}", "20260304/T1-0930.jpg", {"tray": "T1", "time": "2026-03-04T09:30:00"}),
+        (
+            "{plant}_{time:%Y-%m-%d}",
+            "x/007_2026-03-04.png",
+            {"plant": "007", "time": "2026-03-04T00:00:00"},
+        ),
+        (
+            "{plant} {time:%Y-%m-%d %H-%M-%S}",
+            "A1 2026-03-04 09-30-00.png",
+            {"plant": "A1", "time": "2026-03-04T09:30:00"},
+        ),
+        (
+            "{plant} {time}.png",
+            "Col-0 b 2026-03-04 09-30-00.PNG",
+            {"plant": "Col-0 b", "time": "2026-03-04T09:30:00"},
+        ),
+        (
+            "{plant}_{time:%Y_%m_%d}",
+            "a_b_2026_03_04.png",
+            {"plant": "a_b", "time": "2026-03-04T00:00:00"},
+        ),
+        (
+            "{date:%Y%m%d}/{tray}-{time:%H%M}",
+            "20260304/T1-0930.jpg",
+            {"tray": "T1", "time": "2026-03-04T09:30:00"},
+        ),
         ("{plant}/*({dose})", "p.1/img (0.5).tif", {"plant": "p.1", "dose": "0.5"}),
     ],
-)  # fmt: skip
+)
 def test_patterns(pattern, path, fields):
     assert Pattern(pattern).fields(path) == fields
 

@@ -91,6 +91,7 @@ def _local(workers: int) -> Iterator[Client]:
             dashboard_address="127.0.0.1:0",
             memory_limit=0,
             env=WORKER_ENVIRONMENT,
+            preload=["phenoscale.engine.sheltered"],
             silence_logs=logging.CRITICAL,
         )
         with cluster, Client(cluster, set_as_default=False) as client:
