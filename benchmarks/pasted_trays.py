@@ -1,13 +1,13 @@
 """Trays with known answers: the separate Aberystwyth plants, pasted closer and closer.
 
-python benchmarks/pasted_trays.py
+python benchmarks/pasted_trays.py [MODEL]
 """
 
-import os
-from pathlib import Path
+import sys
 
 import cv2
 import numpy as np
+from harness import DATA
 from PIL import Image
 from scipy import ndimage
 
@@ -70,13 +70,12 @@ def errors(positions, leaves, network):
 
 
 def main():
-    data = Path(os.environ.get("PHENOSCALE_DATA", "../shared/data"))
-    model = predictor.load(find_model(os.environ.get("MODEL", "rosette"), "rosette"), "cpu")
+    model = predictor.load(find_model([*sys.argv, "rosette"][1], "rosette"), "cpu")
     print("| Input | Pitch, px | Apart: plants, worst | Touching: plants, flagged, worst |")
     print("|---|---|---|---|")
     for name, network in (("masks", None), ("painted", model)):
         for pitch in (520, 400, 350, 300):
-            results = [errors(*paste(crops, pitch), network) for crops in plants(data)]
+            results = [errors(*paste(crops, pitch), network) for crops in plants(DATA)]
             error, touching, flagged = np.concatenate(results, axis=1)
             touching = touching.astype(bool)
             apart, close = (np.abs(error[own]) for own in (~touching, touching))

@@ -4,12 +4,12 @@ python benchmarks/train_rosette.py --minutes 60 --out rosette.safetensors
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from harness import DATA
 from open_rosettes import photos_and_cutouts
 
 from phenoscale.models import networks, rosette_task
@@ -35,8 +35,7 @@ def main():
     torch.manual_seed(options.seed)
     rng = np.random.default_rng(options.seed)
 
-    data = Path(os.environ.get("PHENOSCALE_DATA", "../shared/data"))
-    photos, cutouts = photos_and_cutouts(data, rng)
+    photos, cutouts = photos_and_cutouts(DATA, rng)
     simulated = SimulatedCrops(rng, CROP, cutouts=cutouts, photos=photos)
     network = UNet(**rosette_task.ARCHITECTURE)
     if options.start:
@@ -64,6 +63,7 @@ def main():
         seconds=options.minutes * 60,
         rate=options.rate,
         device=torch.device("cuda" if torch.cuda.is_available() else "cpu"),
+        freeze_at=0.4,
         on_step=checkpoint,
     )
     options.out.write_bytes(networks.pack(network, description).content)

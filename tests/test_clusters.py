@@ -37,10 +37,8 @@ def gateway(tmp_path_factory):
     (folder / "config.py").write_text(settings)
     url, environment = f"http://127.0.0.1:{port}", os.environ | ON_PATH
     command = (sys.executable, "-m", "dask_gateway_server", "--config", "config.py")
-    with (
-        started(*command, cwd=folder, env=environment) as server,
-        Gateway(url, auth=BasicAuth("u", "test")) as observer,
-    ):
+    with started(*command, cwd=folder, env=environment) as server:
+        observer = Gateway(url, auth=BasicAuth("u", "test"))
 
         def answers():
             with contextlib.suppress(Exception):
@@ -64,6 +62,7 @@ def test_a_gateway_cluster_is_created_used_and_shut_down(gateway, night, tmp_pat
     command = killing.command(night[0], tmp_path / "out", "--gateway", gateway[0], "--workers", 2)
     done = cli(*command[3:], env=gateway[1])
     assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
     assert f"Dashboard: {gateway[0]}/clusters/" in done.stderr
     assert contents(tmp_path / "out") == night[1]
     assert is_shut_down(gateway)

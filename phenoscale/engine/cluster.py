@@ -70,7 +70,7 @@ def _gateway(options: Options, workers: int) -> Iterator[Client]:
     refuse_credentials(options.gateway)
     with contextlib.ExitStack() as stack:
         try:
-            gateway = stack.enter_context(Gateway(options.gateway))
+            gateway = Gateway(options.gateway)  # closes when collected, and cannot close twice
             name = gateway.submit(**options.gateway_options)
             stack.callback(gateway.stop_cluster, name)
             cluster = stack.enter_context(gateway.connect(name))

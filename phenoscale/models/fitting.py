@@ -20,20 +20,28 @@ def fit(
     seconds: float,
     rate: float,
     device: torch.device,
+    freeze_at: float = 0,
     on_step: Callable[[float, float], None] = lambda share, loss: None,
 ) -> int:
     """Train in place, and return the number of steps taken.
 
     A batch is uint8 (n, y, x, 3) images followed by targets; `loss` gets the network's outputs
     and then those targets. `on_step` hears the share of the time that is spent, and the loss.
+
+    Batches are small, so their statistics are noisy. From the share `freeze_at` of the time on, the
+    network is trained as it will be used: with its normalisation fixed.
     """
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.momentum = 0.005
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = [p for p in network.parameters() if p.ndim == 4 and p.shape[-1] == 3]
     others = [p for p in network.parameters() if not any(p is k for k in kernels)]
     optimisers = [_Muon(kernels, {"lr": rate}), torch.optim.AdamW(others, rate, weight_decay=0)]
     mixed = half_precision(device) is not None
     start, steps = time.monotonic(), 0
     while (spent := (time.monotonic() - start) / seconds) < 1:
+        network.train(spent < freeze_at)
         images, *targets = (tensor.to(device) for tensor in batches())
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             outputs = network(images.permute(0, 3, 1, 2).float())

@@ -45,7 +45,8 @@ def loss(fine: Tensor, coarse: Tensor, states: Tensor, directions: Tensor, heat:
     known = (states != UNLABELLED).float()
     plant = (states > 0) * known
     logits = fine[:, 0]
-    total = 3 * functional.binary_cross_entropy_with_logits(logits, plant, known)
+    weights = known * (1 + 5 * _near_small(plant))
+    total = 3 * functional.binary_cross_entropy_with_logits(logits, plant, weights)
     found = logits.sigmoid() * known
     shared = (found * plant).sum((1, 2))
     union = found.sum((1, 2)) + plant.sum((1, 2)) - shared
@@ -62,6 +63,14 @@ def loss(fine: Tensor, coarse: Tensor, states: Tensor, directions: Tensor, heat:
         coarse[:, 5], heat.clamp(min=0), heat >= 0
     )
     return total + 5 * centres
+
+
+def _near_small(plant: Tensor) -> Tensor:
+    """1 on and around seedlings and thin stalks, which have too few pixels to count otherwise."""
+    cover = functional.avg_pool2d(plant[:, None], 4)
+    near = functional.max_pool2d(cover, 3, 1, 1) > 0
+    small = (1 - 5 * functional.avg_pool2d(cover, 11, 1, 5)).clamp(min=0)
+    return functional.interpolate(near * small, scale_factor=4)[:, 0]
 
 
 def _mean(values: Tensor, where: Tensor) -> Tensor:

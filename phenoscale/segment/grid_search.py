@@ -12,6 +12,7 @@ import numpy as np
 from phenoscale.schema.errors import ImageError
 from phenoscale.segment.grid import MOST_POTS, Grid
 from phenoscale.segment.parts import Part
+from phenoscale.segment.pot_count import SAMPLES, count_pots, features
 
 SIDE = 480
 """The search works on a copy whose longer side has this many pixels."""
@@ -46,13 +47,12 @@ class _Fit(NamedTuple):
     scores: np.ndarray
 
     @classmethod
-    def of(cls, across: list[_Run], down: list[_Run]) -> "_Fit":
-        """Pots are most often square."""
+    def of(cls, across: list[_Run], down: list[_Run], counting: bool) -> "_Fit":
+        """Pots are most often square. A cell twice as long as wide may be two of them."""
         x, y = np.array(across)[:, None], np.array(down)
         stretch = np.abs(np.log(x[..., 3] / y[:, 3]))
-        return cls(
-            (across, down), x[..., 0] + y[:, 0] - 0.4 * np.minimum(stretch, 0.3 + stretch / 4)
-        )
+        cost = 0.4 * np.minimum(stretch, 0.3 + stretch / 4) + counting * (stretch > 0.5)
+        return cls((across, down), x[..., 0] + y[:, 0] - cost)
 
     @property
     def best(self) -> tuple[_Run, _Run]:
@@ -89,10 +89,11 @@ def find_grid(image: np.ndarray, parts: list[Part], shape: tuple[int, int] | Non
 
     def fit(rows: int | None, cols: int | None) -> _Fit:
         counts = enumerate((cols, rows))
-        return _Fit.of(*(_runs(profiles[axis], points[:, axis], weights, n) for axis, n in counts))
+        across, down = (_runs(profiles[axis], points[:, axis], weights, n) for axis, n in counts)
+        return _Fit.of(across, down, counting=rows is None)
 
     if shape is None:
-        x, y = _count_pots(ground, *fit(None, None).best, points, weights)
+        x, y = _whole_tray(ground, *fit(None, None).best, points, weights)
     else:
         found = fit(*shape)
         x, y = found.best
@@ -119,11 +120,13 @@ def _plant_mass(parts: list[Part], side: int) -> tuple[np.ndarray, np.ndarray]:
     worth *= np.minimum(1, 3 * worth)  # specks count for still less
     samples = [part.points[:: 1 + len(part.points) // 300] for part in parts]
     widths = np.array([min(part.inside.shape) for part in parts])
-    spread = 0.3 * np.percentile(widths, 30, weights=roots**2, method="inverted_cdf")
+    typical = np.percentile(widths, 30, weights=roots**2, method="inverted_cdf")
+    spread = 0.21 * min(typical, side / 6)  # a wider part is several plants
     weights = []
-    for own, share in zip(samples, worth, strict=True):  # most of it lies at a rosette's centre
-        few = own[:: 1 + len(own) // 100] @ (1, 1j)
-        density = np.exp(-((np.abs((own @ (1, 1j))[:, None] - few) / spread) ** 2)).sum(1) ** 6
+    for part, own, share in zip(parts, samples, worth, strict=True):
+        cells = part.density(spread, max(1, spread / 4)).astype(float)
+        y, x = ((own - part.corner)[:, ::-1] * cells.shape // part.inside.shape).T
+        density = cells[y, x] ** 6 + 1e-12  # most of the weight lies at a rosette's centre
         weights.append(share * density / density.sum())
     return np.concatenate(samples) + 0.5, np.concatenate(weights) / (worth.sum() + 2)
 
@@ -207,48 +210,24 @@ def _repeats(totals: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return shared / (np.correlate((one**2 + other**2).sum(0), window) / 2 + 3e-4)
 
 
-def _count_pots(
+def _whole_tray(
     ground: np.ndarray, x: _Run, y: _Run, points: np.ndarray, weights: np.ndarray
 ) -> tuple[_Run, _Run]:
     """Carry two runs to the frame's edges, then cut them down to the cells that look like pots."""
     (left, cols), (top, rows) = _across_frame(x, ground.shape[1]), _across_frame(y, len(ground))
-    rough = np.abs(cv2.Laplacian(ground[..., 1], -1))
-    features = np.dstack([ground, np.log(cv2.blur(rough, (5, 5)) + 0.03)])
+    picture = features(ground)
     mapping = np.array([[x.pitch / STEPS, 0, left], [0, y.pitch / STEPS, top]])
     flags, size = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, (cols * STEPS, rows * STEPS)
-    cells = cv2.warpAffine(features, mapping, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    cells = cv2.resize(cells, (cols * 6, rows * 6), interpolation=cv2.INTER_AREA)
-    cells = cells.reshape(rows, 6, cols, 6, 4).transpose(0, 2, 1, 3, 4).reshape(rows, cols, -1)
-
+    cells = cv2.warpAffine(picture, mapping, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    cells = cv2.resize(cells, (cols * SAMPLES, rows * SAMPLES), interpolation=cv2.INTER_AREA)
+    rim = np.concatenate([picture[[0, -1]].reshape(-1, 4), picture[:, [0, -1]].reshape(-1, 4)])
     places = (points - (left, top)) / (x.pitch, y.pitch)
-    middling = weights * (np.abs(places % 1 - 0.5).max(1) < 0.3)
-    mass, _ = np.histogramdd(
-        places[:, ::-1], (rows, cols), ((0, rows), (0, cols)), weights=middling
-    )
-    planted = mass > 0.15 * mass.max()
-    if 0 < planted.sum() < 3:
-        raise ImageError("it has too few plants to count the pots by. Give --grid ROWSxCOLS.")
-    roughness = cells[..., 3::4].mean(2)
-    sure = planted if planted.any() else roughness >= np.percentile(roughness, 75)
-    pot = np.median(cells[sure], 0)
-    rim = np.concatenate([features[[0, -1]].reshape(-1, 4), features[:, [0, -1]].reshape(-1, 4)])
-    unlike = np.abs(cells - pot).mean(2)
-    surroundings = np.abs(np.tile(np.median(rim, 0), 36) - pot).mean()
-    limit = max(min(0.5 * surroundings, 0.3), 1.4 * np.median(unlike[sure]))
-    spans = []
-    for axis in (0, 1):
-        held, others = np.flatnonzero(sure.any(axis)), np.flatnonzero(sure.any(1 - axis))
-        alike = np.median(unlike.take(others, axis), axis) < limit
-        alike &= np.median(roughness.take(others, axis), axis) > np.log(0.04)
-        first, last = held[0], held[-1]
-        while first and alike[first - 1]:
-            first -= 1
-        while last + 1 < len(alike) and alike[last + 1]:
-            last += 1
-        spans.append((int(first), min(int(last - first) + 1, MOST_POTS)))
+    (col, cols), (row, rows) = count_pots(cells, np.median(rim, 0), places, weights)
+    if max(rows, cols) > MOST_POTS:
+        raise ImageError(f"it seems to have over {MOST_POTS} pots a side, the limit.")
     return (
-        x._replace(start=left + spans[0][0] * x.pitch, cells=spans[0][1]),
-        y._replace(start=top + spans[1][0] * y.pitch, cells=spans[1][1]),
+        x._replace(start=left + col * x.pitch, cells=cols),
+        y._replace(start=top + row * y.pitch, cells=rows),
     )
 
 

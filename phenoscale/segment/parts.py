@@ -39,6 +39,14 @@ class Part:
     def distances(self, point: np.ndarray) -> np.ndarray:
         return np.hypot(*(self.points - point).T)
 
+    def density(self, spread: float, cell: float) -> np.ndarray:
+        """How much tissue lies about each square `cell` of its window, blurred by `spread`."""
+        size = [max(1, round(n / cell)) for n in self.inside.shape[::-1]]
+        cover = cv2.resize(self.inside.view(np.uint8) * 255, size, interpolation=cv2.INTER_AREA)
+        return cv2.GaussianBlur(
+            cover.astype(np.float32), (0, 0), spread / cell, borderType=cv2.BORDER_CONSTANT
+        )
+
     def pieces(self, where: np.ndarray) -> list["Part"]:
         """The parts that are left of this one under a boolean mask of its window."""
         return _parts(self.inside & where, 1, self.corner, self.frame)

@@ -104,17 +104,10 @@ def _mass(part: Part, point: np.ndarray, pitch: float) -> float:
 def _densest(part: Part, pitch: float) -> np.ndarray:
     if part.span < 0.3 * pitch:
         return part.points.mean(0, keepdims=True)
-    cell = max(1.0, pitch / 40)
-    size = [max(1, round(n / cell)) for n in part.inside.shape[::-1]]
-    cover = cv2.resize(part.inside.view(np.uint8) * 255, size, interpolation=cv2.INTER_AREA)
-    spread = 0.17 * min(pitch, 1.2 * part.span) / cell
-    density = cv2.GaussianBlur(
-        cover.astype(np.float32), (0, 0), spread, borderType=cv2.BORDER_CONSTANT
-    )
-    peaks = (density >= cv2.dilate(density, np.ones((9, 9), np.uint8))) & (
-        density > 0.4 * density.max()
-    )
-    return (np.argwhere(peaks)[:, ::-1] + 0.5) * part.inside.shape[::-1] / size + part.corner
+    density = part.density(0.17 * min(pitch, 1.2 * part.span), max(1.0, pitch / 40))
+    highest = cv2.dilate(density, np.ones((9, 9), np.uint8))
+    peaks = np.argwhere((density >= highest) & (density > 0.4 * density.max()))
+    return ((peaks + 0.5) * part.inside.shape / density.shape)[:, ::-1] + part.corner
 
 
 def _one_a_cell(grid: Grid, candidates: list[_Seed], maps: Maps | None) -> dict[Cell, _Seed]:

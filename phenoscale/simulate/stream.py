@@ -39,7 +39,7 @@ class SimulatedCrops:
     def __call__(self) -> Scene:
         rng, size = self.rng, self.size
         if len(self.plants) < 40 or rng.random() < 0.06:
-            radius = log_uniform(rng, 9, 60) if rng.random() < 0.25 else log_uniform(rng, 50, 290)
+            radius = log_uniform(rng, 7, 60) if rng.random() < 0.3 else log_uniform(rng, 50, 290)
             self.plants.append(
                 render_plant(rng, radius, stressed=rng.random() < (0.4 if radius > 40 else 0.15))
             )
