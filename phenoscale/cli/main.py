@@ -1,5 +1,7 @@
 """The `phenoscale` command, and its exit status."""
 
+import atexit
+import gc
 import signal
 from typing import Annotated, Any
 
@@ -66,4 +68,5 @@ def _top(
 def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    atexit.register(gc.freeze)  # the last collection would take a third of a second
     app(prog_name="phenoscale")

@@ -6,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from phenoscale.cli.common import Assignments, Classes, Config, Device, Model, assigned, stated
+from phenoscale.schema.imports import long_lived
 
 
 def run(
@@ -48,8 +49,9 @@ def run(
     ] = None,
 ) -> None:
     """Segment and measure the images that are new or changed."""
-    from phenoscale.cli.progress import watching
-    from phenoscale.workflows import running
+    with long_lived():
+        from phenoscale.cli.progress import watching
+        from phenoscale.workflows import running
 
     settings = assigned(assignments) | stated(
         model=model, masks=masks, classes=classes, dpi=dpi, um_per_px=um_per_px, dry_run=dry_run,

@@ -1,5 +1,6 @@
 """The per-worker object that keeps a model loaded on one device, and the way into every task."""
 
+import contextlib
 import ctypes
 import os
 import pickle
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from distributed import WorkerPlugin, get_worker
 
 from phenoscale.schema.errors import DeviceError, PhenoscaleError, RunError
+from phenoscale.schema.imports import long_lived
 from phenoscale.schema.recipe import Predictor
 from phenoscale.schema.version import __version__
 
@@ -74,8 +76,8 @@ class Actor(WorkerPlugin):
         if not sha256.startswith(access.digest(content)):
             raise store.damaged(name)
         try:
-            from phenoscale.models import devices, predictor
-
+            with long_lived() if self.own_process else contextlib.nullcontext():
+                from phenoscale.models import devices, predictor
             if self.own_process:
                 devices.use_threads(1)
             loaded = predictor.load(ModelFile.parse(content, name), device, precision)

@@ -68,7 +68,7 @@ class UNet(nn.Module):
             x = self.decoders[level](x)
             if level == 1:
                 coarse = self.coarse(x)
-        return functional.pixel_shuffle(self.fine(x), 2), coarse
+        return _shuffle(self.fine(x)), coarse
 
     def folded(self) -> "UNet":
         """Prepare this network for inference alone, in place."""
@@ -77,3 +77,11 @@ class UNet(nn.Module):
             if isinstance(module, Block):
                 module.fold()
         return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+
+def _shuffle(x: Tensor) -> Tensor:
+    """`pixel_shuffle` by 2, which itself is several times slower on a CPU with channels last."""
+    out = x.new_empty(len(x), x.shape[1] // 4, 2 * x.shape[2], 2 * x.shape[3])
+    for index in range(4):
+        out[..., index // 2 :: 2, index % 2 :: 2] = x[:, index::4]
+    return out

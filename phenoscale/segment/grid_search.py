@@ -172,7 +172,8 @@ def _runs(
         if len(edges) <= fewest * STEPS:
             continue
         repeats = _repeats(totals, edges)
-        mass = np.histogram(at, len(edges) - 1, (edges[0], edges[-1]), weights=weights)[0]
+        bins = ((at - edges[0]) * (STEPS / pitch) + 1).clip(0, len(edges)).astype(int)
+        mass = np.bincount(bins, weights, len(edges) + 1)[1:-1]
         centred = np.correlate(mass, 0.7 - np.cos((np.arange(STEPS) + 0.5) * 2 * np.pi / STEPS))
         bare = np.correlate(mass, np.ones(STEPS)) < 1e-3
         cells = 1.5 * centred - (0 if count else 0.12 * weights.sum()) * bare
@@ -192,7 +193,8 @@ def _runs(
                     continue
                 padded = np.pad(total, (0, -len(total) % STEPS), constant_values=-9)
                 bests = padded.reshape(-1, STEPS).argmax(1) + np.arange(0, len(total), STEPS)
-                runs += [_Run(total[best], n, edges[best], pitch) for best in bests]
+                pairs = zip(total[bests].tolist(), edges[bests].tolist(), strict=True)
+                runs += [_Run(value, n, start, pitch) for value, start in pairs]
     return sorted(runs, reverse=True)[:150]
 
 

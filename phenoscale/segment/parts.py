@@ -63,19 +63,18 @@ def _parts(
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     if not width:
         return []
-    crop = mask[top : top + height, left : left + width]
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(crop.view(np.uint8))
-    left, top = left + corner[0], top + corner[1]
-    return [
-        Part(
-            (slice(top + y, top + y + height), slice(left + x, left + x + width)),
-            labels[y : y + height, x : x + width] == label,
-            area,
-            frame,
-        )
-        for label, (x, y, width, height, area) in enumerate(stats.tolist())
-        if label and area >= smallest
-    ]
+    crop = mask[top : top + height, left : left + width].view(np.uint8)
+    _, labels = cv2.connectedComponents(crop)  # its own statistics cost five times the outlines
+    outlines, nesting = cv2.findContours(crop, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    left, top, parts = left + corner[0], top + corner[1], {}
+    for outer in np.flatnonzero(nesting[0, :, 3] < 0):
+        x, y, width, height = cv2.boundingRect(outlines[outer])
+        label = labels[y, outlines[outer][0, 0, 0]]  # an outline starts on its top row
+        inside = labels[y : y + height, x : x + width] == label
+        if (area := int(np.count_nonzero(inside))) >= smallest:
+            window = (slice(top + y, top + y + height), slice(left + x, left + x + width))
+            parts[label] = Part(window, inside, area, frame)
+    return [parts[label] for label in sorted(parts)]
 
 
 def paint(parts: list[Part], shape: tuple[int, ...]) -> np.ndarray:

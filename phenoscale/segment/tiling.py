@@ -45,11 +45,11 @@ def _pad(image: np.ndarray, stride: int) -> np.ndarray:
 def _predict_padded(
     predictor: Predictor, images: Sequence[np.ndarray], tile: int
 ) -> list[list[np.ndarray]]:
-    """Images that fit one tile are batched with others of their size; the rest are tiled."""
+    """Images no larger than a tile with its halo are batched by size; the rest are tiled."""
     results: list[list[np.ndarray]] = [[] for _ in images]
     alike = defaultdict(list)
     for index, image in enumerate(images):
-        if max(image.shape[:2]) <= tile:
+        if image.size // 3 <= (tile + 2 * predictor.halo) ** 2:
             alike[image.shape].append(index)
         else:
             results[index] = _predict_tiled(predictor, image, tile)

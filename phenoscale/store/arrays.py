@@ -71,7 +71,10 @@ def _encode(images: Sequence[np.ndarray]) -> dict[str, bytes]:
         shards=stack.shape,
         chunks=(1, *stack.shape[1:]),
         compressors=[
-            BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle" if planes else "noshuffle"),
+            # On photos zstd saves a further tenth, in three times as long.
+            BloscCodec(cname="lz4", clevel=9, shuffle="bitshuffle")
+            if planes
+            else BloscCodec(cname="zstd", clevel=1, shuffle="noshuffle"),
             Crc32cCodec(),
         ],
         chunk_key_encoding={"name": "default", "separator": "."},
