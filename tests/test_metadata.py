@@ -115,6 +115,11 @@ def test_the_order_of_a_date_can_be_given(tmp_path):
     assert found["a"]["sowing_date"].startswith("2026-04-03")
 
 
+def test_decimal_commas_with_grouped_thousands(tmp_path):
+    found = joined(tmp_path / "t.csv", b"plant;dose\na;1,5\nb;1.200,5\nc;1 200\n")
+    assert [row["dose"] for row in found.values()] == ["1.5", "1200.5", "1200"]
+
+
 def test_a_huge_table_is_refused_unread(tmp_path):
     with open(tmp_path / "t.csv", "wb") as file:
         file.truncate((spreadsheet.LARGEST_MB + 1) * 2**20)

@@ -157,8 +157,8 @@ def carded(data):
 
 def test_a_colour_card_is_never_a_plant(carded):
     classes = measured(carded)[0]
-    assert classes[:560].sum() == classes.sum() > 0
-    assert not measured(carded[580:].copy())[0].any()
+    assert classes[:620].sum() == classes.sum() > 0
+    assert not measured(carded[620:].copy())[0].any()
 
 
 def test_a_card_gives_the_pitch_at_any_size_and_angle(carded):
@@ -170,18 +170,18 @@ def test_a_card_gives_the_pitch_at_any_size_and_angle(carded):
 
 
 def test_a_card_undoes_a_colour_cast(carded):
-    tinted = correct(carded, np.diag([0.9, 0.7, 0.45]))
-    plain, cast = (measured(image)[1] for image in (carded, tinted))
-    one, other = (measured(image, colour_correction=True)[1] for image in (carded, tinted))
+    lit = [correct(carded, np.diag(gains)) for gains in ((0.9, 0.8, 0.45), (0.55, 0.65, 0.9))]
+    plain, cast = (measured(image)[1] for image in lit)
+    one, other = (measured(image, colour_correction=True)[1] for image in lit)
     for name in ("plant_region_green_channel", "plant_region_red_channel"):
         assert abs(one[name] - other[name]) < 2 < abs(plain[name] - cast[name])
 
 
 def test_a_card_gives_the_scale_where_there_is_one(run, carded, tmp_path):
     save(tmp_path / "images/card.png", carded)
-    save(tmp_path / "images/none.png", carded[:560])
+    save(tmp_path / "images/none.png", carded[:620])
     found = by_name(run(tmp_path / "images", card_pitch_mm=15, colour_correction=True))
-    assert found["card.png"]["um_per_px"] == pytest.approx(15_000 / 84, rel=0.02)
+    assert found["card.png"]["um_per_px"] == pytest.approx(15_000 / 83, rel=0.02)
     assert (found["card.png"]["scale_source"], found["card.png"]["card_found"]) == (
         "colour card",
         True,

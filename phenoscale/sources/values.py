@@ -25,7 +25,7 @@ YEAR_FIRST = (
     r"(?:[ T_-]+(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d))?)?"
 )
 NUMERIC_DATE = re.compile(r"(\d{1,2})[-./ ]+(\d{1,2})[-./ ]+(\d{4}|\d\d)(?!\d)")
-DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
+DECIMAL_COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?([eE][+-]?\d+)?")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -75,7 +75,7 @@ def typed_rows(sheet: Sheet, date_order: str | None) -> list[Fields]:
         elif name not in ("plant", "tray", "position", "file") and _has_decimal_commas(
             sheet, cells
         ):
-            cells = [cell.replace(",", ".") for cell in cells]
+            cells = [re.sub(r"(?<=\d)[.\s]", "", cell).replace(",", ".") for cell in cells]
         columns[name] = cells
     rows = zip(*columns.values(), strict=True)
     return [{name: cell for name, cell in zip(columns, row, strict=True) if cell} for row in rows]
