@@ -13,7 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import archive, last_run, row, timed, timed_run
+import cv2
+from harness import DATA, HEIGHT, WIDTH, archive, last_run, row, timed, timed_run
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import support
@@ -34,6 +35,27 @@ def on_minio(images, folder):
         before = sum(server.cpu_times()[:2])
         seconds = timed_run(images, "s3://bucket/out", env=os.environ | environment).seconds
         return seconds, seconds - (sum(server.cpu_times()[:2]) - before) / os.cpu_count()
+
+
+def trays_and_pots(folder):
+    """Milliseconds a megapixel, on as many JPEG pixels of a real tray as of single pots."""
+    tray, pixels = cv2.imread(str(DATA / "rosette/danforth/arabidopsis_tray.jpg")), HEIGHT * WIDTH
+    height, width = tray.shape[0] - 12, tray.shape[1] - 12
+    count = COUNT * pixels // (height * width)
+    (folder / "trays").mkdir(parents=True)
+    for y, x in (divmod(number, 12) for number in range(count)):
+        cv2.imwrite(str(folder / f"trays/{y}-{x}.jpg"), tray[y : y + height, x : x + width])
+    trays = timed_run(folder / "trays", folder / "a", "--grid", "4x5")
+    pots = timed_run(archive(folder / "pots", range(COUNT), ".jpg"), folder / "b")
+    for label, cost, total in (
+        ("Trays", trays, count * height * width),
+        ("Pots", pots, COUNT * pixels),
+    ):
+        row(
+            label,
+            f"{1e9 * cost.seconds / total:.1f} ms a megapixel",
+            f"{cost.worker_megabytes:.0f} MB",
+        )
 
 
 def main():
@@ -64,6 +86,7 @@ def main():
             compare("to MinIO, without the server's time", without_server)
         compare("one frame", timed_run(next(images.rglob("*.png")), scratch / "single").seconds)
         compare("import torch", timed(sys.executable, "-c", "import torch").seconds)
+        trays_and_pots(scratch / "jpeg")
     row("Largest worker", f"{ours.worker_megabytes:.0f} MB")
     for step, seconds in summary["step_seconds"].items():
         row(step, f"{1000 * seconds / COUNT:.2f} ms a frame")

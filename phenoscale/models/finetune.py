@@ -12,7 +12,7 @@ from phenoscale.models.modelfile import ModelFile
 from phenoscale.simulate.scene import Scene
 from phenoscale.simulate.stream import SimulatedCrops, photo_crop
 
-CROP, REAL, SIMULATED, RATE = 256, 4, 4, 6e-4
+CROP, REAL, SIMULATED, RATE = 256, 4, 4, 1e-3
 
 
 def finetune_rosette(
@@ -30,7 +30,7 @@ def finetune_rosette(
     simulated = SimulatedCrops(rng, CROP, photos=photos)
 
     def batch() -> list[Tensor]:
-        real = [photo_crop(rng, photos, CROP, 0.5) for _ in range(REAL)]
+        real = [photo_crop(rng, photos, CROP, 0.3) for _ in range(REAL)]
         return rosette_task.collate(real + [simulated() for _ in range(SIMULATED)])
 
     network = networks.build(start)
