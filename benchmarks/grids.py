@@ -19,7 +19,7 @@ SEEDS = range(1000, 1200)
 def tray(seed):
     """2x2 to 5x7 pots, of which up to half are bare, off centre and a little turned."""
     rng = np.random.default_rng(seed)
-    shape, pitch = rng.integers(2, (6, 8)).tolist(), int(rng.integers(70, 130))
+    shape, pitch = tuple(rng.integers(2, (6, 8)).tolist()), int(rng.integers(70, 130))
     planted = np.flatnonzero(rng.random(np.prod(shape)) < rng.choice([1, 0.8, 0.5])) + 1
     radii = pitch * rng.uniform(0.1, 0.6) * rng.uniform(0.6, 1.1, len(planted))
     margins = (rng.uniform(0.05, 0.9, 4) * pitch + 20).astype(int).tolist()
@@ -27,7 +27,7 @@ def tray(seed):
     image, truth = tray_scene(
         seed, shape, radii, pitch=pitch, margins=margins, turn=rng.normal(0, 3)
     )
-    return image, truth, tuple(shape)
+    return image, truth, shape
 
 
 def verdict(image, truth, shape, given):

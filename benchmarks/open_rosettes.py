@@ -40,7 +40,7 @@ def labelled(data):
     """Yield (weight, image, mask, outline is exact) for each photo. Weights even out the sets."""
     root = data / "rosette"
     for path in sorted((root / "latrobe/images").iterdir()):
-        yield 1, read(path), read(root / "latrobe/masks" / path.name)[..., 0] > 0, True
+        yield 4, read(path), read(root / "latrobe/masks" / path.name)[..., 0] > 0, True
     for photo in thresholded(root):
         yield *photo, False
 

@@ -1,9 +1,12 @@
 """Train the shipped rosette model on simulated scenes and the open photos, on one core.
 
-python benchmarks/train_rosette.py --minutes 60 --out rosette.safetensors
+python benchmarks/train_rosette.py --minutes 100 --out rosette.safetensors
+
+With --minutes 0 and --start, it only gives a model the card in rosette_card.toml.
 """
 
 import argparse
+import tomllib
 from pathlib import Path
 
 import cv2
@@ -19,7 +22,7 @@ from phenoscale.models.unet import UNet
 from phenoscale.schema.states import STATE_NAMES
 from phenoscale.simulate.stream import SimulatedCrops, photo_crop
 
-CROP, SIMULATED, REAL = 256, 5, 1
+CROP, SIMULATED, REAL = 256, 5, (1, 0.3)
 
 
 def main():
@@ -28,6 +31,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--start", help="a model to carry on from")
     parser.add_argument("--rate", type=float, default=3e-3)
+    parser.add_argument("--freeze", type=float, default=0.4, help="when to fix the normalisation")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -41,12 +45,15 @@ def main():
     if options.start:
         network = networks.build(find_model(options.start, "rosette"))
     description = Description(
-        task="rosette", architecture=rosette_task.ARCHITECTURE, classes=list(STATE_NAMES)
+        task="rosette",
+        architecture=rosette_task.ARCHITECTURE,
+        classes=list(STATE_NAMES),
+        card=tomllib.loads(Path(__file__).with_name("rosette_card.toml").read_text("utf-8")),
     )
     losses, checkpoints = [], []
 
     def batch():
-        real = [photo_crop(rng, photos, CROP, 1.0) for _ in range(REAL)]
+        real = [photo_crop(rng, photos, CROP, strength) for strength in REAL]
         return rosette_task.collate(real + [simulated() for _ in range(SIMULATED)])
 
     def checkpoint(share, loss):
@@ -63,7 +70,7 @@ def main():
         seconds=options.minutes * 60,
         rate=options.rate,
         device=torch.device("cuda" if torch.cuda.is_available() else "cpu"),
-        freeze_at=0.4,
+        freeze_at=options.freeze,
         on_step=checkpoint,
     )
     options.out.write_bytes(networks.pack(network, description).content)

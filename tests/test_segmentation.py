@@ -74,6 +74,14 @@ def test_a_known_plant_is_found(settings):
     assert measured(image[:, 200:].copy(), **settings)[1]["cut_by_frame"]
 
 
+def test_a_plant_photographed_at_four_times_the_size_has_the_same_area(data):
+    for path in sorted((data / "rosette/komatsuna/images").iterdir())[4::15]:
+        image = read(path)
+        large = cv2.resize(image, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+        areas = [measured(own)[1]["plant_region_area"] for own in (image, large)]
+        assert areas[1] / 16 == pytest.approx(areas[0], rel=0.06)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_neighbours_are_not_this_plant(seed):
     image, truth = rosette_scene(seed, radius=125, neighbours=3)

@@ -40,7 +40,8 @@ def fit(
     optimisers = [_Muon(kernels, {"lr": rate}), torch.optim.AdamW(others, rate, weight_decay=0)]
     mixed = half_precision(device) is not None
     start, steps = time.monotonic(), 0
-    while (spent := (time.monotonic() - start) / seconds) < 1:
+    while (elapsed := time.monotonic() - start) < seconds:
+        spent = elapsed / seconds
         network.train(spent < freeze_at)
         images, *targets = (tensor.to(device) for tensor in batches())
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):

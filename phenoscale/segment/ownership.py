@@ -16,6 +16,9 @@ SMALLEST_PART = 6
 SURE = 1.5
 """The median logit that a part needs when nothing but its own look speaks for it."""
 
+SEEDLING, SURE_SEEDLING = 400, 2.5
+"""A part of fewer pixels needs more to be a whole plant: training favours small things."""
+
 
 @dataclass(frozen=True)
 class Owned:
@@ -48,6 +51,7 @@ def own_plant(maps: Maps, parts: list[Part]) -> Owned:
 def rooted_centres(maps: Maps, parts: list[Part]) -> list[tuple[np.ndarray, float, Part]]:
     """The centres that have plant tissue close by, each with that part."""
     rooted = []
+    parts = [part for part in parts if part.area >= SEEDLING or could_be_plant(maps, part)]
     boxes = np.array([[(side.start, side.stop) for side in part.window[::-1]] for part in parts])
     slack = 2 * maps.cell + 0.3 * np.sqrt([part.area for part in parts])
     for centre, probability in maps.centres() if parts else []:
@@ -74,7 +78,7 @@ def _own_centre(
             if root is part and (inside or np.minimum(centre, size - centre).min() > 4 * maps.cell)
         ]
         candidates += rooted
-        if inside and not rooted and part.area >= 20 and is_sure(maps, part):
+        if inside and not rooted and part.area >= 20 and could_be_plant(maps, part):
             candidates.append((part.points.mean(0), 0.2, part))
 
     def plausible(centre: np.ndarray, weight: float, part: Part) -> bool:
@@ -141,7 +145,9 @@ def gather(maps: Maps, parts: list[Part], centre: np.ndarray) -> list[Part]:
         at_centre = distances.min() < max(2 * maps.cell, 0.3 * np.sqrt(part.area))
         if kept and not at_centre:
             near = distances.min() < 1.1 * reach + 1.5 * np.sqrt(part.area)
-            points_in = maps.agreement(part.points, centre).mean() > 0.4
+            # A leaf-sized part that lies wholly in the frame has the benefit of the doubt.
+            least = -0.3 if part.area > area / 20 and not part.at_edge else 0.4
+            points_in = maps.agreement(part.points, centre).mean() > least
             if not (near and points_in and part.area > area / 1000 and is_sure(maps, part)):
                 continue
         kept.append(part)
@@ -149,5 +155,9 @@ def gather(maps: Maps, parts: list[Part], centre: np.ndarray) -> list[Part]:
     return kept
 
 
-def is_sure(maps: Maps, part: Part) -> bool:
-    return bool(np.median(maps.logits[part.points[:, 1], part.points[:, 0]]) > SURE)
+def could_be_plant(maps: Maps, part: Part) -> bool:
+    return part.area >= 12 and is_sure(maps, part, SURE if part.area >= SEEDLING else SURE_SEEDLING)
+
+
+def is_sure(maps: Maps, part: Part, logit: float = SURE) -> bool:
+    return bool(np.median(maps.logits[part.points[:, 1], part.points[:, 0]]) > logit)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -67,9 +68,9 @@ def _parts(
     _, labels = cv2.connectedComponents(crop)  # its own statistics cost five times the outlines
     outlines, nesting = cv2.findContours(crop, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     left, top, parts = left + corner[0], top + corner[1], {}
-    for outer in np.flatnonzero(nesting[0, :, 3] < 0):
-        x, y, width, height = cv2.boundingRect(outlines[outer])
-        label = labels[y, outlines[outer][0, 0, 0]]  # an outline starts on its top row
+    for outline in compress(outlines, nesting[0, :, 3] < 0):
+        x, y, width, height = cv2.boundingRect(outline)
+        label = labels.item(y, int(outline.item(0)))  # an outline starts on its top row
         inside = labels[y : y + height, x : x + width] == label
         if (area := int(np.count_nonzero(inside))) >= smallest:
             window = (slice(top + y, top + y + height), slice(left + x, left + x + width))

@@ -8,7 +8,7 @@ import numpy as np
 
 from phenoscale.schema.errors import ImageError
 from phenoscale.segment.grid import Grid, settle
-from phenoscale.segment.ownership import gather, is_sure, rooted_centres
+from phenoscale.segment.ownership import could_be_plant, gather, rooted_centres
 from phenoscale.segment.parts import Part
 from phenoscale.segment.rosette_maps import Maps
 from phenoscale.segment.splitting import split
@@ -84,7 +84,7 @@ def _candidates(parts: list[Part], pitch: float, maps: Maps | None) -> list[_See
         if sure > 0.3 or part.span < pitch
     ]
     for part in parts:
-        if maps and not (part.area >= 12 and is_sure(maps, part)):
+        if maps and not could_be_plant(maps, part):
             continue
         for point in _densest(part, pitch):
             near = part.points[part.distances(point) < 0.45 * pitch]

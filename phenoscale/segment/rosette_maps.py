@@ -16,6 +16,9 @@ CELL = 4
 WIDEST_PLANT = 480
 """The network finds the centre of a plant up to about this many pixels across."""
 
+WIDEST_POT = 800
+"""In a pot wider than this, the middle of a leaf may be too far from its edge to be recognised."""
+
 FAINTEST_CENTRE = -2.0
 
 
@@ -98,6 +101,36 @@ def step_back(predictor: Predictor, image: np.ndarray, maps: Maps, span: float, 
     if span <= WIDEST_PLANT:
         return maps
     factor = max(0.7 * WIDEST_PLANT / span, 1 / min(image.shape[:2]))
-    small = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-    (far,) = predict_maps(predictor, [small], tile=tile, scales=(1,))
+    far = _from_afar(predictor, image, factor, tile)
     return replace(maps, directions=far.directions, heat=far.heat, cell=CELL / factor)
+
+
+def fill_in(predictor: Predictor, image: np.ndarray, maps: Maps, pot: float, tile: int) -> Maps:
+    """Add what a smaller copy is sure is plant, if pots are `pot` pixels wide and so need that.
+
+    That copy is unsure along outlines and blind to fine parts, so it changes neither.
+    """
+    if pot <= WIDEST_POT:
+        return maps
+    factor = 0.65 * WIDEST_POT / pot
+    far = _from_afar(predictor, image, factor, tile)
+
+    def enlarged(plane: np.ndarray, like: np.ndarray) -> np.ndarray:
+        mapping = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2]])
+        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        size, border = like.shape[::-1], cv2.BORDER_REPLICATE
+        return cv2.warpAffine(plane, mapping, size, flags=flags, borderMode=border)
+
+    logits = enlarged(2.5 * np.maximum(far.logits - 1, 0), maps.logits)
+    logits += np.maximum(maps.logits, -4)
+    seen = _probability(far.logits[CELL // 2 :: CELL, CELL // 2 :: CELL])
+    states = [
+        near + enlarged(plane[: len(seen), : seen.shape[1]] * seen, near)
+        for near, plane in zip(maps.states, far.states, strict=True)
+    ]
+    return replace(maps, logits=logits, states=np.stack(states))
+
+
+def _from_afar(predictor: Predictor, image: np.ndarray, factor: float, tile: int) -> Maps:
+    small = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+    return predict_maps(predictor, [small], tile=tile, scales=(1,))[0]

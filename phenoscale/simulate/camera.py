@@ -22,12 +22,16 @@ def photograph(rng: Generator, image: np.ndarray, strength: float = 1.0) -> np.n
     mixing = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.02 * strength, (3, 3))
     exposure = rng.uniform(-1.1, 0) if rng.random() < 0.15 else rng.uniform(-0.3, 0.4)
     gains = np.exp((exposure + rng.normal(0, 1, 3) * (0.06, 0.03, 0.1)) * strength)
+    if rng.random() < 0.05:  # red and blue lamps
+        gains[1] *= 1 - rng.uniform(0.1, 0.45) * strength
     image = cv2.transform(image, mixing * gains[:, None])
     haze = rng.uniform(-0.04, 0.12) * strength * (rng.random() < 0.4)
     curve = (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.15) * strength)
     image = cv2.LUT(image, to_uint8(255 * (haze + (1 - haze) * curve)))
 
     image = cv2.GaussianBlur(image, (0, 0), 0.3 + strength * log_uniform(rng, 0.05, 1.7))
+    if rng.random() < 0.06:  # more pixels than the lens resolves
+        image = cv2.GaussianBlur(image, (0, 0), 0.1 + strength * rng.uniform(1.5, 3.5))
     if rng.random() < 0.2:  # sharpening in the camera
         amount = rng.uniform(0.3, 1.3) * strength
         soft = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.8, 2))

@@ -16,7 +16,7 @@ from phenoscale.segment.grid import Grid
 from phenoscale.segment.grid_search import find_grid
 from phenoscale.segment.ownership import SMALLEST_PART, own_plant
 from phenoscale.segment.parts import Part, find_parts, paint
-from phenoscale.segment.rosette_maps import Maps, predict_maps, step_back
+from phenoscale.segment.rosette_maps import Maps, fill_in, predict_maps, step_back
 
 
 def layers(settings: RosetteSettings) -> tuple[str, ...]:
@@ -71,15 +71,14 @@ def _from_mask(frame: Frame, settings: RosetteSettings) -> None:
 def _from_maps(
     frame: Frame, image: np.ndarray, maps: Maps, settings: RosetteSettings, predictor: Predictor
 ) -> None:
-    shape, plant = maps.logits.shape, maps.logits > 0
-    if outline := frame.notes.get("card"):
-        cv2.fillConvexPoly(plant.view(np.uint8), np.array(outline), (0,))
-    parts = [part for part in find_parts(plant, SMALLEST_PART) if not card.is_patch(part)]
-    span = max(parts, key=lambda part: part.area).span if parts else 0
+    shape = maps.logits.shape
     if settings.trays:
+        parts = _plant_parts(frame, maps)
         mask = paint(parts, shape)
     else:
-        maps = step_back(predictor, image, maps, span, settings.tile)
+        maps = fill_in(predictor, image, maps, min(shape), settings.tile)
+        parts = _plant_parts(frame, maps)
+        maps = step_back(predictor, image, maps, _span(parts), settings.tile)
         owned = own_plant(maps, parts)
         mask, frame.notes["touching"] = owned.mask, [1] * owned.touches_neighbour
     if is_too_dark(frame.pixels, mask):
@@ -93,7 +92,9 @@ def _from_maps(
         )
     if settings.trays:
         grid = _grid(frame, parts, settings)
-        maps = step_back(predictor, image, maps, min(span, 1.3 * grid.pitch), settings.tile)
+        if (filled := fill_in(predictor, image, maps, grid.pitch, settings.tile)) is not maps:
+            maps, parts = filled, _plant_parts(frame, filled)
+        maps = step_back(predictor, image, maps, min(_span(parts), 1.3 * grid.pitch), settings.tile)
         mask = _share_tray(frame, grid, parts, maps)
         pots = frame.layers[POTS]
         frame.notes["confidence"] = [
@@ -103,6 +104,17 @@ def _from_maps(
     else:
         frame.notes["confidence"] = [maps.confidence(mask)]
     _keep(frame, merge_classes(maps.classes(mask), settings.classes))
+
+
+def _plant_parts(frame: Frame, maps: Maps) -> list[Part]:
+    plant = maps.logits > 0
+    if outline := frame.notes.get("card"):
+        cv2.fillConvexPoly(plant.view(np.uint8), np.array(outline), (0,))
+    return [part for part in find_parts(plant, SMALLEST_PART) if not card.is_patch(part)]
+
+
+def _span(parts: list[Part]) -> int:
+    return max(parts, key=lambda part: part.area).span if parts else 0
 
 
 def _keep(frame: Frame, classes: np.ndarray) -> None:
