@@ -74,12 +74,13 @@ def test_a_known_plant_is_found(settings):
     assert measured(image[:, 200:].copy(), **settings)[1]["cut_by_frame"]
 
 
-def test_a_plant_photographed_at_four_times_the_size_has_the_same_area(data):
-    for path in sorted((data / "rosette/komatsuna/images").iterdir())[4::15]:
-        image = read(path)
-        large = cv2.resize(image, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
-        areas = [measured(own)[1]["plant_region_area"] for own in (image, large)]
-        assert areas[1] / 16 == pytest.approx(areas[0], rel=0.06)
+def test_large_smooth_leaves_keep_their_middles(data):
+    for name in ("rgb_00_00_009_01.png", "rgb_00_01_008_02.png", "rgb_01_02_008_04.png"):
+        image, truth = (
+            cv2.resize(read(data / "rosette/komatsuna" / kind / name), None, fx=4, fy=4)
+            for kind in ("images", "masks")
+        )
+        assert iou(measured(image)[0] > 0, truth[..., 0] > 127) > 0.9
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -21,6 +21,13 @@ def areas(numbers, count):
     return np.bincount(numbers.ravel(), minlength=count + 1)[1:]
 
 
+def check_owners(numbers, truth, count, least):
+    """Bare pots have nothing, and each plant has at least this share of its own pixels."""
+    own, true = areas(numbers * (numbers == truth), count), areas(truth, count)
+    assert (areas(numbers, count) > 0).tolist() == (true > 0).tolist()
+    assert (own >= least * true).all()
+
+
 BARE = {
     "full": (),
     "first pot": (1,),
@@ -36,15 +43,15 @@ BARE = {
 def test_bare_pots_shift_no_numbering_on_a_turned_tray_off_centre(bare, seed, turn):
     radii = {position: 25 + 4 * position for position in range(1, 13) if position not in BARE[bare]}
     image, truth = tray_scene(seed, (3, 4), radii, margins=(190, 30, 40, 200), turn=turn)
-    assert areas(pots(image, "3x4")[0], 12) == pytest.approx(areas(truth, 12), rel=0.12)
+    check_owners(pots(image, "3x4")[0], truth, 12, 0.9)
 
 
 def test_a_tiny_seedling_is_found_among_large_plants():
     image, truth = tray_scene(1, (2, 3), {1: 70, 2: 8, 3: 70, 5: 70})
     assert 0 < areas(truth, 6)[1] < 120
-    assert areas(pots(image, "2x3")[0], 6) == pytest.approx(
-        areas(truth, 6), rel=0.05, abs=0.4 * areas(truth, 6)[1]
-    )
+    numbers, _ = pots(image, "2x3")
+    check_owners(numbers, truth, 6, 0.7)
+    assert areas(numbers, 6)[1] == pytest.approx(areas(truth, 6)[1], rel=0.3)
 
 
 def test_leaves_over_an_empty_pot_stay_with_their_plant():

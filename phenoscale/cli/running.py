@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from phenoscale.cli.common import Assignments, Classes, Config, Device, Model, assigned, stated
-from phenoscale.schema.imports import long_lived
+from phenoscale.schema.process import long_lived
 
 
 def run(

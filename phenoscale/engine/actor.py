@@ -1,10 +1,8 @@
 """The per-worker object that keeps a model loaded on one device, and the way into every task."""
 
 import contextlib
-import ctypes
 import os
 import pickle
-import platform
 import socket
 import threading
 from collections.abc import Callable
@@ -13,14 +11,12 @@ from typing import TYPE_CHECKING, Any
 from distributed import WorkerPlugin, get_worker
 
 from phenoscale.schema.errors import DeviceError, PhenoscaleError, RunError
-from phenoscale.schema.imports import long_lived
+from phenoscale.schema.process import keep_freed_memory, long_lived
 from phenoscale.schema.recipe import Predictor
 from phenoscale.schema.version import __version__
 
 if TYPE_CHECKING:
     from phenoscale.store.manifest import Store
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 class WrongVersionError(RunError):
@@ -46,7 +42,7 @@ class Actor(WorkerPlugin):
         self.own_process = driver != process_identity()
         if self.own_process and not self._tuned:
             self._tuned = True
-            _keep_freed_memory()
+            keep_freed_memory()
 
     def check_access(self, store: "Store", lease: int) -> None:
         """A worker that cannot see the store would write its results to a disk of its own."""
@@ -87,14 +83,6 @@ class Actor(WorkerPlugin):
             raise RunError(f"The model did not load on {socket.gethostname()}: {error}") from error
         self.device = loaded.description
         return loaded
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from mapping and unmapping every large array, which halves a network's speed."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 2**25)
-        mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
 def process_identity() -> tuple[str, int]:

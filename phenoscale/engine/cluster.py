@@ -19,6 +19,8 @@ WORKER_MEMORY = 1.5e9
 LOCAL_CONFIG: dict[str, object] = {
     "distributed.scheduler.allowed-failures": 0,  # the driver decides what to try again
     "distributed.scheduler.worker-ttl": None,  # a laptop may sleep
+    # Else a worker is given up for good if it is restarting 15 seconds after an earlier death.
+    "distributed.deploy.lost-worker-timeout": "1000d",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "2s",

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from phenoscale.models import networks, rosette_task
+from phenoscale.models import networks, predictor, rosette_task
 from phenoscale.models.devices import choose_device
 from phenoscale.models.fitting import fit
 from phenoscale.models.modelfile import ModelFile
@@ -19,25 +20,32 @@ def finetune_rosette(
     start: ModelFile,
     photos: Sequence[Scene],
     *,
+    keep_states: bool,
     seconds: float,
     device: str,
     seed: int,
     card: dict[str, object],
     on_step: Callable[[float, float], None],
 ) -> ModelFile:
-    """Half of every batch is simulated, so that the model keeps what the photos do not show."""
+    """Half of every batch is simulated, so that the model keeps what the photos do not show.
+
+    With `keep_states`, its leaf states are also held to those of the model that it starts from.
+    """
+    former = predictor.load(start, device)
     rng = np.random.default_rng(seed)
     simulated = SimulatedCrops(rng, CROP, photos=photos)
 
     def batch() -> list[Tensor]:
         real = [photo_crop(rng, photos, CROP, 0.3) for _ in range(REAL)]
-        return rosette_task.collate(real + [simulated() for _ in range(SIMULATED)])
+        images, *targets = rosette_task.collate(real + [simulated() for _ in range(SIMULATED)])
+        anchors = [torch.from_numpy(former(images.numpy())[1])] if keep_states else []
+        return [images, *anchors, *targets]
 
     network = networks.build(start)
     steps = fit(
         network,
         batch,
-        rosette_task.loss,
+        rosette_task.anchored_loss if keep_states else rosette_task.loss,
         seconds=seconds,
         rate=RATE,
         device=choose_device(device),

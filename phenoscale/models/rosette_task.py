@@ -65,6 +65,14 @@ def loss(fine: Tensor, coarse: Tensor, states: Tensor, directions: Tensor, heat:
     return total + 5 * centres
 
 
+def anchored_loss(fine: Tensor, coarse: Tensor, former: Tensor, *targets: Tensor) -> Tensor:
+    """`loss`, and the drift of the leaf states from their `former` logits."""
+    states = targets[0][:, 2::4, 2::4]
+    now, before = (functional.log_softmax(logits[:, :3], 1) for logits in (coarse, former))
+    drift = functional.kl_div(now, before, reduction="none", log_target=True).sum(1)
+    return loss(fine, coarse, *targets) + 3 * _mean(drift, (states > 0) & (states != UNLABELLED))
+
+
 def _near_small(plant: Tensor) -> Tensor:
     """1 on and around seedlings and thin stalks, which have too few pixels to count otherwise."""
     cover = functional.avg_pool2d(plant[:, None], 4)

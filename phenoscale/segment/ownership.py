@@ -83,9 +83,10 @@ def _own_centre(
 
     def plausible(centre: np.ndarray, weight: float, part: Part) -> bool:
         """Near the rim, a small part with no clear centre is a weed or a neighbour's leaf."""
-        return (
-            weight > 0.8 or np.abs(centre / size - 0.5).max() < 0.3 or part.area > size.prod() / 50
-        )
+        offset = np.abs(centre / size - 0.5).max()
+        if offset > 0.15 and part.area < (size.max() / 200) ** 2:  # a crumb of dirt
+            return False
+        return weight > 0.8 or offset < 0.3 or part.area > size.prod() / 50
 
     candidates = [candidate for candidate in candidates if plausible(*candidate)]
 
@@ -146,9 +147,13 @@ def gather(maps: Maps, parts: list[Part], centre: np.ndarray) -> list[Part]:
         if kept and not at_centre:
             near = distances.min() < 1.1 * reach + 1.5 * np.sqrt(part.area)
             # A leaf-sized part that lies wholly in the frame has the benefit of the doubt.
-            least = -0.3 if part.area > area / 20 and not part.at_edge else 0.4
-            points_in = maps.agreement(part.points, centre).mean() > least
-            if not (near and points_in and part.area > area / 1000 and is_sure(maps, part)):
+            leafy = part.area > area / 20 and not part.at_edge
+            agreement = maps.agreement(part.points, centre).mean()
+            if is_sure(maps, part):
+                belongs = agreement > (-0.3 if leafy else 0.4)
+            else:
+                belongs = leafy and agreement > 0.6 and distances.min() < reach
+            if not (near and belongs and part.area > area / 1000):
                 continue
         kept.append(part)
         reach, area = max(reach, distances.max()), area + part.area

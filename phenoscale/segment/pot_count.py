@@ -35,6 +35,7 @@ def count_pots(
     ground = np.ma.array(cells, mask=np.broadcast_to(covered, cells.shape))
     pot = np.ma.median(ground[sure], 0)
     unlike = np.abs(ground - pot).mean((2, 3)).filled(0)
+    sure = sure & (unlike <= max(0.4, 3 * np.median(unlike[sure])))  # else a thing on the bench
     bench = np.ma.filled(np.abs(surroundings - pot).mean(), 0)
     limit = max(min(0.5 * bench, 0.3), 1.4 * np.median(unlike[sure]))
     walls = (pot - pot.mean(0)).filled(0)

@@ -108,7 +108,8 @@ def step_back(predictor: Predictor, image: np.ndarray, maps: Maps, span: float, 
 def fill_in(predictor: Predictor, image: np.ndarray, maps: Maps, pot: float, tile: int) -> Maps:
     """Add what a smaller copy is sure is plant, if pots are `pot` pixels wide and so need that.
 
-    That copy is unsure along outlines and blind to fine parts, so it changes neither.
+    That copy is unsure along outlines and blind to fine parts, so it changes neither. The
+    logits are changed in place, since they are large.
     """
     if pot <= WIDEST_POT:
         return maps
@@ -121,14 +122,14 @@ def fill_in(predictor: Predictor, image: np.ndarray, maps: Maps, pot: float, til
         size, border = like.shape[::-1], cv2.BORDER_REPLICATE
         return cv2.warpAffine(plane, mapping, size, flags=flags, borderMode=border)
 
-    logits = enlarged(2.5 * np.maximum(far.logits - 1, 0), maps.logits)
-    logits += np.maximum(maps.logits, -4)
+    logits = np.maximum(maps.logits, -4, out=maps.logits)
+    logits += enlarged(2.5 * np.maximum(far.logits - 1, 0), logits)
     seen = _probability(far.logits[CELL // 2 :: CELL, CELL // 2 :: CELL])
     states = [
         near + enlarged(plane[: len(seen), : seen.shape[1]] * seen, near)
         for near, plane in zip(maps.states, far.states, strict=True)
     ]
-    return replace(maps, logits=logits, states=np.stack(states))
+    return replace(maps, states=np.stack(states))
 
 
 def _from_afar(predictor: Predictor, image: np.ndarray, factor: float, tile: int) -> Maps:

@@ -13,7 +13,7 @@ def render_ground(rng: Generator, size: int) -> np.ndarray:
     kind = rng.random()
     surface = surfaces.soil if kind < 0.48 else surfaces.mesh if kind < 0.65 else surfaces.plain
     image = surface(rng, size)
-    if rng.random() < (0.45 if kind < 0.65 else 0.1):
+    if rng.random() < (0.6 if kind < 0.65 else 0.1):
         image = surfaces.overgrow(rng, image)
     if rng.random() < 0.6:
         image = _in_pot(rng, image)

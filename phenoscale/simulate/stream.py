@@ -57,9 +57,9 @@ class SimulatedCrops:
             if index:
                 away = 0.35 * size + radius * rng.uniform(0.1, 0.7)
             at = away * np.exp(7j * rng.random()) + size / 2 * (1 + 1j)
-            if not index and not real_ground and rng.random() < 0.3:
+            if not index and not real_ground and rng.random() < 0.55:
                 beside = rng.normal((at.real, at.imag), 6)
-                scene.add_plug(rng, (beside[0], beside[1]), int(log_uniform(rng, 16, 55)))
+                scene.add_plug(rng, (beside[0], beside[1]), int(log_uniform(rng, 18, 75)))
             scene.add_plant(rng, sprite, (at.real, at.imag), scale)
         scene.image = photograph(rng, scene.image, 1 if rng.random() < 0.88 else rng.random() ** 2)
         _edit(rng, scene)

@@ -9,6 +9,7 @@ from phenoscale.models.finetune import finetune_rosette
 from phenoscale.models.modelfile import ModelFile, find_model
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.options import Options
+from phenoscale.schema.process import keep_freed_memory
 from phenoscale.schema.states import ANY_STATE, GREEN, UNLABELLED
 from phenoscale.schema.validation import validate
 from phenoscale.schema.version import __version__
@@ -67,9 +68,17 @@ def train(
         "scores": "not measured: run `phenoscale evaluate` on images that it was not trained on",
         "started_from": {"sha256": start.sha256, "card": start.description.card},
     }
+    keep_freed_memory()
     seed = int(access.digest(*(photo.states.tobytes() for photo in photos)), 16)
     trained = finetune_rosette(
-        start, photos, seconds=60 * minutes, device=device, seed=seed, card=card, on_step=on_step
+        start,
+        photos,
+        keep_states=not stated,
+        seconds=60 * minutes,
+        device=device,
+        seed=seed,
+        card=card,
+        on_step=on_step,
     )
     access.write(target, trained.content)
     return Trained(target, len(photos), trained.description.card["steps"], labelled.left_out)
