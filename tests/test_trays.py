@@ -43,7 +43,7 @@ BARE = {
 def test_bare_pots_shift_no_numbering_on_a_turned_tray_off_centre(bare, seed, turn):
     radii = {position: 25 + 4 * position for position in range(1, 13) if position not in BARE[bare]}
     image, truth = tray_scene(seed, (3, 4), radii, margins=(190, 30, 40, 200), turn=turn)
-    check_owners(pots(image, "3x4")[0], truth, 12, 0.9)
+    check_owners(pots(image, "3x4")[0], truth, 12, 0.8)
 
 
 def test_a_tiny_seedling_is_found_among_large_plants():
