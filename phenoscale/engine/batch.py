@@ -28,7 +28,7 @@ from phenoscale.store.records import PIXELS, Entry
 GROUP_PIXELS = {False: 2**21, True: 2**23}
 """Pixels that go through the stages together, without and with a GPU."""
 
-HELD_PIXELS = 2**25
+HELD_PIXELS = 18_000_000
 """Arrays are written out once this many pixels wait, which bounds a worker's memory."""
 
 
