@@ -31,14 +31,14 @@ def finetune_rosette(
 
     With `keep_states`, its leaf states are also held to those of the model that it starts from.
     """
-    former = predictor.load(start, device)
+    former = predictor.load(start, device) if keep_states else None
     rng = np.random.default_rng(seed)
     simulated = SimulatedCrops(rng, CROP, photos=photos)
 
     def batch() -> list[Tensor]:
         real = [photo_crop(rng, photos, CROP, 0.3) for _ in range(REAL)]
         images, *targets = rosette_task.collate(real + [simulated() for _ in range(SIMULATED)])
-        anchors = [torch.from_numpy(former(images.numpy())[1])] if keep_states else []
+        anchors = [torch.from_numpy(former(images.numpy())[1])] if former else []
         return [images, *anchors, *targets]
 
     network = networks.build(start)

@@ -146,6 +146,8 @@ def gather(maps: Maps, parts: list[Part], centre: np.ndarray) -> list[Part]:
         at_centre = distances.min() < max(2 * maps.cell, 0.3 * np.sqrt(part.area))
         if kept and not at_centre:
             near = distances.min() < 1.1 * reach + 1.5 * np.sqrt(part.area)
+            if not near or part.area <= area / 1000:
+                continue
             # A leaf-sized part that lies wholly in the frame has the benefit of the doubt.
             leafy = part.area > area / 20 and not part.at_edge
             agreement = maps.agreement(part.points, centre).mean()
@@ -153,7 +155,7 @@ def gather(maps: Maps, parts: list[Part], centre: np.ndarray) -> list[Part]:
                 belongs = agreement > (-0.3 if leafy else 0.4)
             else:
                 belongs = leafy and agreement > 0.6 and distances.min() < reach
-            if not (near and belongs and part.area > area / 1000):
+            if not belongs:
                 continue
         kept.append(part)
         reach, area = max(reach, distances.max()), area + part.area
