@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,9 +12,7 @@ from phenoscale.simulate.camera import photograph
 from phenoscale.simulate.ground import render_ground
 from phenoscale.simulate.plants import Sprite, render_plant
 from phenoscale.simulate.scene import Scene
-from phenoscale.simulate.texture import log_uniform
-
-T = TypeVar("T")
+from phenoscale.simulate.texture import log_uniform, pick
 
 POOL = 1500
 """Plants and grounds kept for reuse. Rendering one costs ten times as much as placing it."""
@@ -47,10 +44,10 @@ class SimulatedCrops:
         real_ground = bool(self.photos) and rng.random() < 0.15
         grounds = self.photos if real_ground else self.grounds
         zoom = log_uniform(rng, 0.8, 1.5) if rng.random() < 0.88 else rng.uniform(1.5, 5)
-        scene = crop(rng, _pick(rng, grounds), size, zoom)
+        scene = crop(rng, pick(rng, grounds), size, zoom)
         for index in range(rng.choice(4, p=[0.05, 0.5, 0.3, 0.15])):
             plants = self.cutouts if self.cutouts and rng.random() < 0.12 else self.plants
-            sprite = _pick(rng, plants)
+            sprite = pick(rng, plants)
             scale = log_uniform(rng, 0.7, 1.4) if rng.random() < 0.9 else rng.uniform(1.4, 3)
             radius = sprite.radius * scale
             away = rng.uniform(0, max(0.7 * radius, 0.4 * size))
@@ -68,7 +65,7 @@ class SimulatedCrops:
 
 def photo_crop(rng: Generator, photos: Sequence[Scene], size: int, strength: float) -> Scene:
     """A crop of a real photo, most often on a plant, varied in size and look by `strength`."""
-    photo = _pick(rng, photos)
+    photo = pick(rng, photos)
     coarse = photo.states[::4, ::4]
     plant = np.argwhere((coarse > 0) & (coarse != UNLABELLED)) * 4
     at = None
@@ -94,10 +91,6 @@ def crop(
         for plane, method in ((scene.image, cv2.INTER_LINEAR), (scene.states, cv2.INTER_NEAREST))
     )
     return Scene.of(image, states)
-
-
-def _pick(rng: Generator, items: Sequence[T]) -> T:
-    return items[int(rng.integers(len(items)))]
 
 
 def _edit(rng: Generator, scene: Scene) -> None:

@@ -2,12 +2,19 @@
 
 import colorsys
 import math
+from collections.abc import Sequence
+from typing import TypeVar
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 Range = tuple[float, float]
+T = TypeVar("T")
+
+
+def pick(rng: Generator, items: Sequence[T]) -> T:
+    return items[int(rng.integers(len(items)))]
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -36,6 +43,16 @@ def noise(rng: Generator, shape: tuple[int, ...], grain: float) -> np.ndarray:
     grain = max(grain, 1.0)
     coarse = rng.standard_normal((int(height / grain) + 2, int(width / grain) + 2), np.float32)
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def blur(field: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur, whose cost does not grow with its width."""
+    step = int(sigma / 2)
+    if step < 2 or step * 4 > min(field.shape[:2]):
+        return cv2.GaussianBlur(field, (0, 0), sigma)
+    size = field.shape[1::-1]
+    small = cv2.resize(field, [n // step for n in size], interpolation=cv2.INTER_AREA)
+    return cv2.resize(blur(small, sigma / step), size, interpolation=cv2.INTER_CUBIC)
 
 
 def ramp(field: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Leaves laid on a scanner, a cloth or a light box."""
