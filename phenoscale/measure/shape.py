@@ -41,10 +41,7 @@ def measure_shape(mask: np.ndarray) -> dict[str, float | None]:
     region[1:-1, 1:-1] = mask[y : y + height, x : x + width]
     moments = cv2.moments(region, binaryImage=True)
     area = round(moments["m00"])
-    mean = (moments["mu20"] + moments["mu02"]) / 2
-    spread = math.hypot((moments["mu20"] - moments["mu02"]) / 2, moments["mu11"])
-    major = 4 * math.sqrt((mean + spread) / area)
-    minor = 4 * math.sqrt((mean - spread) / area) if spread < mean * (1 - 1e-12) else 0.0
+    major, minor = ellipse_axes(moments)
     convex = _convex_area(region[1:-1])
     return {
         "area": area,
@@ -59,6 +56,14 @@ def measure_shape(mask: np.ndarray) -> dict[str, float | None]:
         "solidity": area / convex,
         "aspect_ratio": major / minor if minor else None,
     }
+
+
+def ellipse_axes(moments: dict[str, float]) -> tuple[float, float]:
+    """The long and the short axis of the ellipse that has these moments, as OpenCV names them."""
+    mean, area = (moments["mu20"] + moments["mu02"]) / 2, moments["m00"]
+    spread = math.hypot((moments["mu20"] - moments["mu02"]) / 2, moments["mu11"])
+    minor = 4 * math.sqrt((mean - spread) / area) if spread < mean * (1 - 1e-12) else 0.0
+    return 4 * math.sqrt((mean + spread) / area), minor
 
 
 def _filled_area(region: np.ndarray) -> int:
