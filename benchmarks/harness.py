@@ -67,9 +67,9 @@ def timed(*command, env=None):
     return Timed(time.perf_counter() - start, *(peak / 1e6 for peak in peaks))
 
 
-def timed_run(images, out, *more, env=None):
+def timed_run(images, out, *more, env=None, recipe="rosette"):
     return timed(
-        sys.executable, "-m", "phenoscale", "run", "rosette", images, "--out", out, *more, env=env
+        sys.executable, "-m", "phenoscale", "run", recipe, images, "--out", out, *more, env=env
     )
 
 

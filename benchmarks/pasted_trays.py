@@ -73,7 +73,7 @@ def main():
     model = predictor.load(find_model([*sys.argv, "rosette"][1], "rosette"), "cpu")
     print("| Input | Pitch, px | Apart: plants, worst | Touching: plants, flagged, worst |")
     print("|---|---|---|---|")
-    for name, network in (("masks", None), ("painted", model)):
+    for name, network in (("masks", {}), ("painted", model)):
         for pitch in (520, 400, 350, 300):
             results = [errors(*paste(crops, pitch), network) for crops in plants(DATA)]
             error, touching, flagged = np.concatenate(results, axis=1)

@@ -34,7 +34,7 @@ An unknown or impossible setting stops the run before any work, with exit status
 TRAITS = """# Traits
 
 Every store holds this dictionary as the table `traits`. An undefined value is null, never 0.
-A column in `px` or `px2` has a twin in millimetres, which is null where no scale is known.
+A column in `px`, `px2`, `px3` or `1/px` has a twin in millimetres, which is null where no scale is known.
 `date` is the partition: the day of capture, or `unknown`."""
 
 
@@ -71,9 +71,19 @@ def pages():
     for recipe in map(find_recipe, NAMES):
         options += [f"## The {recipe.name} method", "A store [pins](store.md#the-method) these."]
         options += [settings(recipe.settings)]
+        listed = []
         for name, own in Layout(recipe).traits.items():
-            if own is not IMAGE_TRAITS:
-                columns += [f"## {name}", traits(trait for trait in own if trait not in KNOWN)]
+            if own is IMAGE_TRAITS:
+                continue
+            new = [trait for trait in own if trait not in KNOWN and trait not in listed]
+            columns += [f"## {name}"]
+            if len(new) < len(own) / 2:
+                columns += [f"It has the sizes, shapes and veins of `{recipe.series.source}`, and:"]
+                own = new
+            else:
+                own = [*(recipe.naming.fields if recipe.naming else ()), *own]
+            columns += [traits(trait for trait in own if trait not in KNOWN)]
+            listed += own
     texts = {"settings.md": options, "traits.md": columns}
     return {Path(__file__).with_name(n): "\n\n".join([NOTE, *t]) + "\n" for n, t in texts.items()}
 

@@ -34,7 +34,7 @@ def test_processes_share_gpus_evenly_and_a_dead_ones_place_is_taken_again(tmp_pa
 
 def with_room_for(count):
     """A predictor whose network runs out of memory on larger batches, and the sizes that it got."""
-    network, sizes = predictor.load(find_model("rosette", "rosette"), "cpu", "fp32"), []
+    network, sizes = predictor.load(find_model("rosette", "rosette"), "cpu", "fp32")["rosette"], []
 
     def check(_, inputs):
         sizes.append(len(inputs[0]))

@@ -17,12 +17,12 @@ from phenoscale.simulate import surfaces
 from phenoscale.simulate.scene import rosette_scene
 
 MODEL = find_model("rosette", "rosette")
-NETWORK = predictor.load(MODEL, "cpu", "fp32")
+NETWORK = predictor.load(MODEL, "cpu", "fp32")["rosette"]
 
 
 def measured(image, network=NETWORK, **settings):
     frame, settings = Frame(image), RosetteSettings(**settings)
-    segment([frame], settings, network)
+    segment([frame], settings, {"rosette": network})
     return frame.layers["classes"], measure(frame, settings).rows["rosettes"][0]
 
 
@@ -50,7 +50,7 @@ def test_batch_mates_do_not_matter():
 
 
 def test_bf16_changes_under_a_thousandth_of_the_plant(data):
-    half = predictor.load(MODEL, "cpu", "fp32")
+    half = predictor.load(MODEL, "cpu", "fp32")["rosette"]
     half.dtype = torch.bfloat16
     half.network.to(torch.bfloat16)
     image = read(sorted((data / "rosette/latrobe/images").iterdir())[-1])
@@ -142,7 +142,9 @@ def test_training_on_plain_masks_learns_them_and_keeps_the_states(tmp_path):
     )
     assert after.foreground_iou > before.foreground_iou
     image, truth = rosette_scene(4, stressed=True)
-    classes = measured(image, predictor.load(find_model(trained.model, "rosette"), "cpu"))[0]
+    classes = measured(
+        image, predictor.load(find_model(trained.model, "rosette"), "cpu")["rosette"]
+    )[0]
     assert (truth > 1).sum() > 3000
     assert iou(classes > 1, truth > 1) > 0.6
 

@@ -11,7 +11,11 @@ from phenoscale.simulate.tray import tray_scene
 
 def pots(image, grid, mask=None, **settings):
     frame = Frame(image, None if mask is None else mask.astype(np.uint8))
-    segment([frame], RosetteSettings(grid=grid, **settings), NETWORK if mask is None else None)
+    segment(
+        [frame],
+        RosetteSettings(grid=grid, **settings),
+        {"rosette": NETWORK} if mask is None else {},
+    )
     if frame.error:
         raise frame.error
     return frame.layers["pots"], frame.notes
@@ -80,7 +84,7 @@ def test_auto_counts_the_aberystwyth_trays(data):
         assert pots(image, "auto", image.any(2))[1]["grid"] == [4, 5], path.name
 
 
-@pytest.mark.parametrize("network", [None, NETWORK], ids=["masks", "model"])
+@pytest.mark.parametrize("network", [{}, {"rosette": NETWORK}], ids=["masks", "model"])
 @pytest.mark.parametrize("pitch", [400, 350])
 def test_plants_pasted_closer_and_closer(data, pitch, network):
     crops = next(pasted_trays.plants(data))

@@ -12,6 +12,8 @@ Config = Annotated[str | None, Option(metavar="FILE.toml", help="Read settings f
 Model = Annotated[str | None, Option(metavar="NAME|PATH", help="A shipped model, or your own.")]
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
 Classes = Annotated[int | None, Option(help="Rosette leaf states to tell apart: 3, 2 or 1.")]
+Dpi = Annotated[float | None, Option(help="The scale of these images.")]
+UmPerPx = Annotated[float | None, Option(help="The same, in micrometres a pixel.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Assignments = Annotated[
     list[str] | None,

@@ -12,26 +12,31 @@ from phenoscale.cli.common import (
     Classes,
     Config,
     Device,
+    Dpi,
     Json,
     Model,
+    UmPerPx,
     assigned,
     stated,
 )
 
-Task = Annotated[str, Argument(metavar="TASK", help="What the model does: rosette.")]
+Task = Annotated[str, Argument(metavar="TASK", help="What the model does: rosette, blade, veins.")]
 Images = Annotated[str, Option(metavar="DIR", help="The images.")]
-Masks = Annotated[str, Option(metavar="DIR", help="Their masks, under the same relative paths.")]
+MASKS = Option(metavar="DIR", help="Their masks, under the same relative paths.")
 
 
 def train(
     task: Task,
     images: Images,
-    masks: Masks,
+    masks: Annotated[str, MASKS],
     out: Annotated[str, Option(metavar="MODEL", help="The model file to write.")],
     minutes: Annotated[float, Option(help="How long to train.")] = 5,
     model: Model = None,
     device: Device = None,
     bits: Annotated[int | None, Option(min=9, max=16, help="The depth of 16-bit files.")] = None,
+    partial: Annotated[
+        bool, Option("--partial", help="The vein masks mark only some of the veins.")
+    ] = False,
 ) -> None:
     """Fine-tune a model on a few of your own masks."""
     from phenoscale.cli.progress import bar
@@ -41,7 +46,7 @@ def train(
         line = progress.add_task("training", total=1)
         trained = training.train(
             task, images=images, masks=masks, out=out, minutes=minutes, model=model,
-            device=device or "auto", bits=bits,
+            device=device or "auto", bits=bits, partial=partial,
             on_step=lambda share, loss: progress.update(
                 line, completed=share,
                 description=f"loss {loss:.3f}, {(1 - share) * minutes * 60:.0f} s left",
@@ -54,12 +59,18 @@ def train(
 def evaluate(
     task: Task,
     images: Images,
-    masks: Masks,
+    masks: Annotated[str | None, MASKS] = None,
     model: Model = None,
     out: Annotated[
         str, Option(metavar="DIR", help="Where overlays of the worst images go.")
     ] = "phenoscale-evaluation",
     classes: Classes = None,
+    tolerance: Annotated[float, Option(help="Leaves: pixels by which a mark may be off.")] = 3,
+    calipers: Annotated[
+        str | None, Option(metavar="CSV", help="Leaves: measurements to compare traits with.")
+    ] = None,
+    dpi: Dpi = None,
+    um_per_px: UmPerPx = None,
     config: Config = None,
     assignments: Assignments = None,
     device: Device = None,
@@ -68,26 +79,30 @@ def evaluate(
     """Score a model against your masks."""
     from phenoscale.workflows import evaluating
 
-    settings = assigned(assignments) | stated(model=model, classes=classes, device=device)
+    settings = assigned(assignments) | stated(
+        model=model, classes=classes, device=device, dpi=dpi, um_per_px=um_per_px
+    )
     scores = evaluating.evaluate(
-        task, images=images, masks=masks, out=out, config=config, **settings
+        task,
+        images=images,
+        masks=masks,
+        out=out,
+        config=config,
+        tolerance=tolerance,
+        calipers=calipers,
+        **settings,
     )
     if as_json:
         typer.echo(json.dumps(dataclasses.asdict(scores), indent=1))
         return
     _mention(scores.left_out)
-    figures = {f"IoU {name}": value for name, value in scores.iou.items()} | {
-        "mIoU": scores.miou,
-        "Foreground IoU": scores.foreground_iou,
-        "  mean over images": scores.mean_image_iou,
-        "Area R²": scores.area_r2,
-    }
-    typer.echo(f"{'Images':20}{scores.images}")
-    for label, value in figures.items():
-        typer.echo(f"{label:20}{'undefined' if value is None else f'{value:.4f}'}")
-    if scores.area_bias is not None:
-        typer.echo(f"{'Area bias':20}{scores.area_bias:+.1%}")
-    typer.echo(f"The worst images (photo, your mask, the model's) are in {out}.")
+    width = max([18, *map(len, scores.figures)]) + 2
+    typer.echo(f"{'Images':{width}}{scores.images}")
+    for label, value in scores.figures.items():
+        form = "+.1%" if "bias" in label else ".4f" if value is None or value <= 1 else ",.1f"
+        typer.echo(f"{label:{width}}{'undefined' if value is None else format(value, form)}")
+    if scores.worst:
+        typer.echo(f"The worst images (photo, your mask, the model's) are in {out}.")
 
 
 def _mention(left_out: list[str]) -> None:

@@ -5,12 +5,22 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from phenoscale.cli.common import Assignments, Classes, Config, Device, Model, assigned, stated
+from phenoscale.cli.common import (
+    Assignments,
+    Classes,
+    Config,
+    Device,
+    Dpi,
+    Model,
+    UmPerPx,
+    assigned,
+    stated,
+)
 from phenoscale.schema.process import long_lived
 
 
 def run(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="The type of image: rosette.")],
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="The type of image: rosette, leaf.")],
     inputs: Annotated[
         list[str] | None, Argument(metavar="INPUT...", help="Files, folders, globs or URLs.")
     ] = None,
@@ -27,8 +37,8 @@ def run(
     metadata: Annotated[str | None, Option(metavar="CSV", help="A table to join by plant.")] = None,
     date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="For 03/04/2026.")] = None,
     timezone: Annotated[str | None, Option(metavar="ZONE", help="As in Europe/Berlin.")] = None,
-    dpi: Annotated[float | None, Option(help="The scale of these images.")] = None,
-    um_per_px: Annotated[float | None, Option(help="The same, in micrometres a pixel.")] = None,
+    dpi: Dpi = None,
+    um_per_px: UmPerPx = None,
     assignments: Assignments = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
     update: Annotated[bool, Option("--update", help="Bring the store to a new method.")] = False,

@@ -12,7 +12,7 @@ from distributed import WorkerPlugin, get_worker
 
 from phenoscale.schema.errors import DeviceError, PhenoscaleError, RunError
 from phenoscale.schema.process import keep_freed_memory, long_lived
-from phenoscale.schema.recipe import Predictor
+from phenoscale.schema.recipe import Networks
 from phenoscale.schema.version import __version__
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Actor(WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
-        self._loaded: dict[tuple[str, ...], Predictor] = {}
+        self._loaded: dict[tuple[str, ...], Networks] = {}
         self._seen: set[tuple[str, int]] = set()
         self._tuned = False
         self.own_process = False
@@ -56,14 +56,14 @@ class Actor(WorkerPlugin):
                 )
             self._seen.add((store.url, lease))
 
-    def predictor(self, store: "Store", sha256: str, device: str, precision: str) -> Predictor:
+    def networks(self, store: "Store", sha256: str, device: str, precision: str) -> Networks:
         key = (sha256, device, precision)
         with self._lock:
             if key not in self._loaded:
                 self._loaded = {key: self._load(store, *key)}
             return self._loaded[key]
 
-    def _load(self, store: "Store", sha256: str, device: str, precision: str) -> Predictor:
+    def _load(self, store: "Store", sha256: str, device: str, precision: str) -> Networks:
         from phenoscale.files import access
         from phenoscale.models.modelfile import ModelFile
         from phenoscale.store.manifest import model_name
@@ -81,7 +81,7 @@ class Actor(WorkerPlugin):
             raise
         except Exception as error:  # no image is to blame
             raise RunError(f"The model did not load on {socket.gethostname()}: {error}") from error
-        self.device = loaded.description
+        self.device = next(iter(loaded.values())).description
         return loaded
 
 

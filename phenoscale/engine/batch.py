@@ -8,47 +8,29 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import psutil
 
-from phenoscale.engine import watchdog
 from phenoscale.engine.actor import Actor
+from phenoscale.engine.context import Context, Outcome
 from phenoscale.engine.fetch import Fetched, fetch
-from phenoscale.engine.method import steps_in_common
-from phenoscale.engine.plan import Job, Verdict
+from phenoscale.engine.plan import Job, failed
 from phenoscale.files import access
 from phenoscale.schema.errors import ImageError
-from phenoscale.schema.options import Options
-from phenoscale.schema.recipe import Frame, Recipe, Row, Settings
-from phenoscale.sources.decode import DamagedImageError, decode
+from phenoscale.schema.recipe import Frame, Row
+from phenoscale.sources.decode import count_pixels, decode
 from phenoscale.sources.masks import read_mask
-from phenoscale.store import arrays, records
-from phenoscale.store.manifest import Store
+from phenoscale.store import arrays, facts, pyramids, records
 from phenoscale.store.records import PIXELS, Entry
 
 GROUP_PIXELS = {False: 2**21, True: 2**23}
 """Pixels that go through the stages together, without and with a GPU."""
 
+SCAN_GROUP_PIXELS = 17_000_000
+"""The same for scans, whose leaves are traced side by side."""
+
 HELD_PIXELS = 18_000_000
 """Arrays are written out once this many pixels wait, which bounds a worker's memory."""
-
-
-@dataclass(frozen=True)
-class Context:
-    store: Store
-    lease: int
-    recipe: Recipe
-    settings: Settings
-    keys: str
-    model: str | None
-    options: Options
-
-
-@dataclass(frozen=True)
-class Outcome:
-    statuses: list[Verdict]
-    seconds: dict[str, float]
-    device: str | None
-    resident_bytes: int
 
 
 @dataclass(eq=False)
@@ -80,6 +62,8 @@ class _Batch:
         context, images, held = self.context, list[_Image](), list[_Image]()
         with self._timed("read"):
             fetched = fetch(jobs)
+        large = [file.job for file in fetched if self._is_large(file)]
+        fetched = [file for file in fetched if file.job not in large]
         for group in self._decoded_groups(fetched):
             self._segment(group)
             for image in group:
@@ -93,29 +77,38 @@ class _Batch:
         entries = [image.entry for image in images]
         with self._timed("commit"):
             rows = [image.rows for image in images]
-            records.commit(context.store, context.lease, entries, rows, context.recipe.tables)
+            if entries:
+                records.commit(context.store, context.lease, entries, rows, context.recipe.tables)
         statuses = [(entry.source, entry.status, entry.reason) for entry in entries]
-        return Outcome(statuses, dict(self.seconds), self.device, self.resident)
+        return Outcome(statuses, dict(self.seconds), self.device, self.resident, large)
+
+    def _is_large(self, file: Fetched) -> bool:
+        if not self.context.may_spread(file.job) or isinstance(file.content, ImageError):
+            return False
+        entry, most = file.job.entry, self.context.options.whole_megapixels * 1e6
+        if file.content is None:
+            return (entry.height or 0) * (entry.width or 0) > most
+        return count_pixels(file.content) > most
 
     @contextlib.contextmanager
     def _timed(self, step: str, pixels: int | None = None) -> Iterator[None]:
         """Time a step. One that works on `pixels`, and so never waits for storage, has a limit."""
         start = time.perf_counter()
         with contextlib.ExitStack() as stack:
-            if pixels is not None and self.actor.own_process:
-                limit = self.context.options.image_timeout * (1 + pixels / 4e6)
-                stack.enter_context(watchdog.deadline(limit))
+            if pixels is not None:
+                stack.enter_context(self.context.deadline(self.actor, pixels))
             yield
         self.seconds[step] += time.perf_counter() - start  # type: ignore[assignment]
 
     def _decoded_groups(self, fetched: list[Fetched]) -> Iterator[list[_Image]]:
         """On a GPU the next group is decoded while the network works on this one."""
         on_gpu = self.actor.device.startswith("cuda")
+        most = SCAN_GROUP_PIXELS if self.context.recipe.scan else GROUP_PIXELS[on_gpu]
         fetched.reverse()
 
         def next_group() -> list[_Image]:
             group: list[_Image] = []
-            while fetched and sum(image.pixels for image in group) < GROUP_PIXELS[on_gpu]:
+            while fetched and sum(image.pixels for image in group) < most:
                 group.append(self._decode(fetched.pop()))
             return group
 
@@ -129,32 +122,18 @@ class _Batch:
                 yield group
 
     def _decode(self, fetched: Fetched) -> _Image:
-        context, job = self.context, fetched.job
-        entry, content = job.entry, fetched.content
-        if isinstance(content, ImageError):
-            failed = entry.without_results("failed", str(content), context.keys)
-            return _Image(replace(failed, stamp=None))
-        checksum = entry.content if content is None else access.digest(content)
-        if checksum != entry.content:
-            if entry.content and not job.scaled:  # the scale was a fact about the old image
-                entry = replace(entry, um_per_px=None, scale_source=None)
-            entry = replace(entry.without_results("ok", "", ""), pixels_dropped=False)
-        image = _Image(replace(entry, content=checksum), valid=self._valid_steps(entry))
+        job, content = fetched.job, fetched.content
+        image = _Image(job.entry)
         try:
+            if isinstance(content, ImageError):
+                raise content
+            if content is not None:
+                image.entry = job.with_content(access.digest(content))
+            image.valid = self.context.valid_steps(image.entry)
             self._load(image, fetched)
         except ImageError as error:
-            self._fail(image, error)
-            if isinstance(error, DamagedImageError) and fetched.may_be_arriving:
-                reason = f"it was written under a minute ago and may still be arriving: {error}"
-                image.entry = replace(image.entry, status="skipped", reason=reason, stamp=None)
+            self._fail(image, error, arriving=fetched.may_be_arriving)
         return image
-
-    def _valid_steps(self, entry: Entry) -> int:
-        valid = steps_in_common(entry.keys, self.context.keys)
-        for step, stage in enumerate(self.context.recipe.stages, 1):
-            if not entry.slots.keys() >= set(stage.layers(self.context.settings)):
-                return min(valid, step)
-        return valid
 
     def _load(self, image: _Image, fetched: Fetched) -> None:
         context, entry = self.context, image.entry
@@ -163,7 +142,8 @@ class _Batch:
                 frame = Frame(arrays.read_array(context.store, entry, PIXELS))
         else:
             with self._timed("decode", len(fetched.content)):
-                decoded = decode(fetched.content, bits=context.settings.bits)
+                flatbed = bool(context.recipe.scan and context.recipe.scan.flatbed)
+                decoded = decode(fetched.content, bits=context.settings.bits, flatbed=flatbed)
             frame = Frame(decoded.pixels)
             height, width = decoded.pixels.shape[:2]
             entry = replace(entry, height=height, width=width, tags=json.dumps(decoded.tags))
@@ -180,11 +160,13 @@ class _Batch:
                 frame.given = read_mask(fetched.mask, entry.mask, shape, classes)
         kept += [PIXELS] if image.valid else []
         image.entry = entry.with_slots({n: s for n, s in entry.slots.items() if n in kept})
+        if context.recipe.scan:
+            frame.um_per_px = facts.image_facts(entry)["um_per_px"]
         image.frame = frame
 
-    def _fail(self, image: _Image, error: ImageError) -> None:
-        failed = image.entry.without_results("failed", str(error), self.context.keys)
-        image.entry, image.frame = replace(failed, content=image.entry.content), None
+    def _fail(self, image: _Image, error: ImageError, *, arriving: bool = False) -> None:
+        image.entry = failed(image.entry, error, self.context.keys, arriving=arriving)
+        image.frame = None
 
     def _segment(self, group: list[_Image]) -> None:
         context = self.context
@@ -192,18 +174,11 @@ class _Batch:
             due = [(i, i.frame) for i in group if i.frame and i.valid <= step]
             if not due:
                 continue
-            predictor = None
-            if context.model:
-                with self._timed("load model"):
-                    predictor = self.actor.predictor(
-                        context.store,
-                        context.model,
-                        context.options.device,
-                        context.settings.precision,
-                    )
-                self.device = self.actor.device
+            with self._timed("load model"):
+                networks = context.networks(self.actor)
+            self.device = self.actor.device if networks else None
             with self._timed(stage.name, sum(image.pixels for image, _ in due)):
-                stage.run([frame for _, frame in due], context.settings, predictor)
+                stage.run([frame for _, frame in due], context.settings, networks)
             for image, frame in due:
                 image.new_layers += stage.layers(context.settings)
                 if frame.error:
@@ -220,10 +195,7 @@ class _Batch:
             self._fail(image, error)
             return
         image.rows = dict(measured.rows)
-        image.entry = replace(
-            image.entry, status=measured.status, reason=measured.reason, keys=self.context.keys,
-            notes=json.dumps(image.frame.notes),
-        )  # fmt: skip
+        image.entry = image.entry.measured(measured, self.context.keys, image.frame.notes)
 
     def _write_arrays(self, images: list[_Image]) -> None:
         context = self.context
@@ -231,8 +203,11 @@ class _Batch:
         for image in images:
             if frame := image.frame:
                 new = {name: frame.layers[name] for name in image.new_layers}
-                wanted = context.options.pixels and not image.entry.pixels_dropped
-                if wanted and PIXELS not in image.entry.slots:
+                stored, wanted = PIXELS in image.entry.slots, context.keeps_pixels(image.entry)
+                if context.recipe.scan:
+                    self._write_pyramids(image, frame.pixels if wanted or stored else None, new)
+                    continue
+                if wanted and not stored:
                     new[PIXELS] = frame.pixels
                 for name, array in new.items():
                     stacks.setdefault(name, {})[image] = array
@@ -244,3 +219,21 @@ class _Batch:
         self.resident = max(self.resident, psutil.Process().memory_info().rss)
         for image in images:
             image.frame = None
+
+    def _write_pyramids(
+        self, image: _Image, pixels: np.ndarray | None, layers: dict[str, np.ndarray]
+    ) -> None:
+        """New layers get a new image, since nothing in a store is written twice."""
+        if not layers:
+            return
+        store, name, slots = self.context.store, pyramids.new_image(self.context.lease), {}
+        if pixels is not None:
+            with self._timed("store pixels"):
+                strips = pyramids.strips_of(pixels)
+                slots[PIXELS] = pyramids.write_pixels(store, name, pixels.shape, strips)
+        with self._timed("store layers"):
+            for layer, array in layers.items():
+                strips, dtype = pyramids.strips_of(array), array.dtype.name
+                slots[layer] = pyramids.write_layer(store, name, layer, array.shape, dtype, strips)
+            pyramids.list_layers(store, name, layers)
+        image.entry = image.entry.with_slots(slots)

@@ -1,4 +1,4 @@
-"""The last step of the reduce: tables that are derived from each plant's rows over time."""
+"""The last step of the reduce: tables that are derived from each plant's or each sample's rows."""
 
 import zlib
 from collections import defaultdict
@@ -39,7 +39,7 @@ def derive(lease: Lease, manifest: Manifest, layout: tables.Layout, pool: Pool) 
     series = layout.recipe.series
     if series is None:
         return
-    parts = {n: p for n, p in manifest.parts.items() if p.date != UNKNOWN_DATE}
+    parts = {n: p for n, p in manifest.parts.items() if p.date != UNKNOWN_DATE or not series.dated}
     names = (tables.file_name(series.source, part.date, number) for number, part in parts.items())
     inputs = {name: manifest.files[name] for name in names if name in manifest.files}
     key = access.digest(repr((inputs, layout.key, series.version)).encode())
@@ -71,14 +71,14 @@ def derive_series(actor: Actor, context: Context, buckets: list[int]) -> dict[st
     def read(file: str) -> pa.Table:
         names = [*known, *series.columns, "date"]
         table = read_table_file(context.store, file, context.inputs[file], names)
-        plants = table["plant"].to_pylist()
+        plants = table[series.by].to_pylist()
         own = [bool(p) and zlib.crc32(p.encode()) % context.buckets == bucket for p in plants]
         return table.filter(pa.array(own, pa.bool_()))
 
     frames = pa.concat_tables(access.each(read, context.inputs, like=context.store.url))
-    frames = frames.sort_by([(name, "ascending") for name in ("plant", "time", "source")])
+    frames = frames.sort_by([(name, "ascending") for name in (series.by, "time", "source")])
     columns = {name: frames[name].to_numpy() for name in frames.column_names}
-    plants = columns["plant"]
+    plants = columns[series.by]
     starts = [0, *(np.flatnonzero(plants[1:] != plants[:-1]) + 1).tolist()] if len(plants) else []
     rows = defaultdict[str, list[dict]](list)
     for start, stop in zip(starts, [*starts[1:], len(plants)], strict=False):

@@ -10,9 +10,10 @@ from typing import Any
 
 from distributed import Client
 
-from phenoscale.engine import actor, batch, fetch
+from phenoscale.engine import actor, batch, fetch, large
+from phenoscale.engine.context import Context, Outcome
 from phenoscale.engine.method import Chosen, choose_method, keep_model
-from phenoscale.engine.plan import Plan, Planner, pack
+from phenoscale.engine.plan import BATCH_BYTES, Plan, Planner, pack
 from phenoscale.engine.pool import Crash, Pool
 from phenoscale.engine.reduce import reduce
 from phenoscale.engine.tally import Tally
@@ -120,7 +121,7 @@ class Run:
     def _plan(self, files: Mapping[str, Found], broken: set[str]) -> Plan:
         start, tally = time.monotonic(), self.tally
         catalog = Catalog(self.store, self.manifest) if self.manifest else None
-        planner = Planner(catalog, self.chosen.keys, self.options, broken)
+        planner = Planner(self.recipe, catalog, self.chosen.keys, self.options, broken)
         planner.compare(files)
         plan = planner.plan
         if plan.maybe_moved and self.options.dry_run:
@@ -156,7 +157,7 @@ class Run:
         if not plan.jobs:
             return
         chosen, options = self.chosen, self.options
-        context = batch.Context(
+        context = Context(
             self.store,
             lease.number,
             self.recipe,
@@ -165,13 +166,22 @@ class Run:
             chosen.method.model,
             options,
         )
-        batches = pack(plan.jobs, options.batch_size, self.pool.slots(_worth_starting(plan)))
-        for jobs, result in self.pool.map(batch.process, context, batches):
+        spread = [
+            job for job in plan.jobs if job.entry.size > BATCH_BYTES and context.may_spread(job)
+        ]
+        whole = [job for job in plan.jobs if job not in spread] if spread else plan.jobs
+        slots = self.pool.slots(_worth_starting(plan, scans=self.recipe.scan is not None))
+        for jobs, result in self.pool.map(
+            batch.process, context, pack(whole, options.batch_size, slots)
+        ):
             if isinstance(result, Crash):
                 entry = jobs[0].entry.without_results("failed", result.reason, chosen.keys)
                 records.commit(self.store, lease.number, [entry])
-                result = batch.Outcome([(entry.source, entry.status, entry.reason)], {}, None, 0)
+                result = Outcome([(entry.source, entry.status, entry.reason)])
+            spread += result.large
             self.tally.committed(result)
+        for outcome in large.process(lease, context, spread, self.pool):
+            self.tally.committed(outcome)
 
     def _record(self, lease: Lease, summary: Summary) -> None:
         if self.manifest:
@@ -190,7 +200,9 @@ class Run:
         writer.join(2)
 
 
-def _worth_starting(plan: Plan) -> int:
+def _worth_starting(plan: Plan, *, scans: bool) -> int:
     """How many workers the jobs can keep busy for longer than each takes to start."""
     megabytes = sum(job.entry.size for job in plan.jobs) >> 20
+    if scans:  # each costs a second or so, and a large one many tasks
+        return 1 + len(plan.jobs) // 3 + megabytes // 3
     return min(len(plan.jobs), 1 + len(plan.jobs) // 32 + megabytes // 4)

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from phenoscale.engine.method import steps_in_common
 from phenoscale.files import access
-from phenoscale.schema.errors import UsageError
+from phenoscale.schema.errors import ImageError, UnreadError, UsageError
 from phenoscale.schema.fields import TIMEZONE
 from phenoscale.schema.options import Options
-from phenoscale.schema.recipe import Status
-from phenoscale.sources.decode import LARGEST_FILE
+from phenoscale.schema.recipe import Recipe, Status
+from phenoscale.sources.decode import LARGEST_FILE, DamagedImageError
 from phenoscale.sources.discover import Found, look_up
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.records import PIXELS, Entry, to_entries
@@ -33,6 +33,26 @@ class Job:
     fresh: bool = False
     scaled: bool = False  # this run gave its scale, which so holds for new content too
 
+    def with_content(self, checksum: str | None) -> Entry:
+        """Its entry, now that the file is known to have this checksum."""
+        entry = self.entry
+        if checksum != entry.content:
+            if entry.content and not self.scaled:  # the scale was a fact about the old image
+                entry = replace(entry, um_per_px=None, scale_source=None)
+            entry = replace(entry.without_results("ok", "", ""), pixels_dropped=False)
+        return replace(entry, content=checksum)
+
+
+def failed(entry: Entry, error: ImageError, keys: str, *, arriving: bool = False) -> Entry:
+    """The entry of an image that could not be done. Its file may still be `arriving`."""
+    result = entry.without_results("failed", str(error), keys)
+    if isinstance(error, UnreadError):
+        return replace(result, stamp=None)
+    if isinstance(error, DamagedImageError) and arriving:
+        reason = f"it was written under a minute ago and may still be arriving: {error}"
+        result = replace(result, status="skipped", reason=reason, stamp=None)
+    return replace(result, content=entry.content)
+
 
 @dataclass
 class Plan:
@@ -44,8 +64,9 @@ class Plan:
 
 class Planner:
     def __init__(
-        self, catalog: Catalog | None, keys: str, options: Options, broken: set[str]
+        self, recipe: Recipe, catalog: Catalog | None, keys: str, options: Options, broken: set[str]
     ) -> None:
+        self.scans = recipe.scan is not None
         self.catalog, self.keys, self.options, self.broken = catalog, keys, options, broken
         self.plan = Plan()
         self._absent: dict[str, Entry] = {}  # not in the input, yet in need of work
@@ -98,7 +119,7 @@ class Planner:
                 yield from to_entries(table.take(picks))
 
     def _decide(self, found: Found, old: Entry | None) -> None:
-        if found.size > LARGEST_FILE:
+        if found.size > LARGEST_FILE and (found.mask or not self.scans):
             found.problem = ("failed", "the file is larger than the limit of 2 GB.")
         entry = self._sound(self._updated(old or Entry(found.source, found.relative), found))
         if found.problem:
@@ -146,6 +167,8 @@ class Planner:
 
     def _needs_work(self, entry: Entry, old: Entry) -> bool:
         if old.stamp is None or old.stamp != entry.stamp or old.keys != self.keys:
+            return True
+        if self.scans and entry.um_per_px != old.um_per_px:  # their measures depend on it
             return True
         if old.status == "failed":
             return self.options.retry_failed or old.mask_stamp != entry.mask_stamp

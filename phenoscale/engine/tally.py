@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib import metadata
 
-from phenoscale.engine.batch import Outcome
+from phenoscale.engine.context import Outcome
 from phenoscale.engine.plan import Verdict
 from phenoscale.schema.events import Committed, ImageFailed, Listener, Notice, Summary
 
@@ -48,7 +48,8 @@ class Tally:
         summary.peak_worker_megabytes = max(
             summary.peak_worker_megabytes, outcome.resident_bytes >> 20
         )
-        self.listener(Committed(len(outcome.statuses)))
+        if outcome.statuses:
+            self.listener(Committed(len(outcome.statuses)))
 
     def spent(self, step: str, since: float) -> None:
         self._seconds.update({step: time.monotonic() - since})

@@ -30,6 +30,10 @@ SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 def digest(*contents: bytes) -> str:
     """The checksum used throughout a store: the first 128 bits of SHA-256."""
+    return _digest(contents)
+
+
+def _digest(contents: Iterable[bytes]) -> str:
     state = hashlib.sha256()
     for content in contents:
         state.update(content)
@@ -76,6 +80,37 @@ def each(function: Callable[[T], R], items: Iterable[T], *, like: str) -> list[R
 
 def read(address: str, start: int | None = None, end: int | None = None) -> bytes:
     return attempt("read", address, lambda fs, path: fs.cat_file(path, start=start, end=end))
+
+
+class Reader:
+    """Reads a file of any size from start to end, or here and there, holding one block of it."""
+
+    def __init__(self, address: str) -> None:
+        self.address, self.position = address, 0
+        self.size = attempt("reach", address, lambda fs, path: fs.size(path))
+        self._start, self._block = 0, b""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = offset + (0, self.position, self.size)[whence]
+        return self.position
+
+    def read(self, size: int) -> bytes:
+        """At most `size` bytes, and none only at the end."""
+        if not 0 <= self.position - self._start < len(self._block):
+            if self.position >= self.size:
+                return b""
+            block = 2**18 if is_local(self.address) else 2**23
+            self._start = self.position
+            self._block = read(self.address, self._start, min(self.size, self._start + block))
+        offset = self.position - self._start
+        content = self._block[offset : offset + size]
+        self.position += len(content)
+        return content
+
+
+def digest_file(address: str) -> str:
+    reader = Reader(address)
+    return _digest(iter(lambda: reader.read(reader.size), b""))
 
 
 def info(address: str) -> dict[str, Any] | None:

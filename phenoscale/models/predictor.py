@@ -1,12 +1,15 @@
 """A network kept loaded on one device."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
 from phenoscale.models.devices import choose_device, half_precision
 from phenoscale.models.modelfile import ModelFile
-from phenoscale.models.networks import build
-from phenoscale.models.unet import UNet
+from phenoscale.models.networks import parts
+from phenoscale.models.tracer import Tracer
+from phenoscale.models.unet import folded
 from phenoscale.schema.errors import DeviceError, RunError
 
 PIXELS_AT_ONCE = {"cpu": 2**19, "cuda": 2**24}
@@ -16,10 +19,14 @@ PIXELS_AT_ONCE = {"cpu": 2**19, "cuda": 2**24}
 class TorchPredictor:
     """Runs a network on as many images at once as suits the device and fits its memory."""
 
-    def __init__(self, network: UNet, device: torch.device, precision: str = "auto") -> None:
+    def __init__(self, network: Any, device: torch.device, precision: str = "auto") -> None:
         self.device = device
+        if isinstance(network, Tracer):  # its outputs are positions, which 16 bits cannot hold
+            precision = "fp32"
         self.dtype = (half_precision(device) if precision == "auto" else None) or torch.float32
-        self.network = network.folded().to(device, self.dtype)
+        self.network = folded(network).to(device, self.dtype)
+        if isinstance(network, Tracer):
+            network.steady()
         self.stride, self.halo = network.stride, network.halo
         self.pixels_at_once = PIXELS_AT_ONCE[device.type]
         self.description = f"{device}, {str(self.dtype).removeprefix('torch.')}"
@@ -56,5 +63,7 @@ class TorchPredictor:
         return [output.float().cpu().numpy() for output in outputs]
 
 
-def load(model: ModelFile, device: str, precision: str = "auto") -> TorchPredictor:
-    return TorchPredictor(build(model), choose_device(device), precision)
+def load(model: ModelFile, device: str, precision: str = "auto") -> dict[str, TorchPredictor]:
+    """The model's networks, by name."""
+    chosen = choose_device(device)
+    return {name: TorchPredictor(part, chosen, precision) for name, part in parts(model).items()}

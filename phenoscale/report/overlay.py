@@ -1,28 +1,62 @@
 """Masks drawn over their images."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
+from scipy import ndimage
 
+from phenoscale.schema.fields import POTS
 from phenoscale.schema.states import ANY_STATE, GREEN, STATE_COLOURS, UNLABELLED
 
 _PALETTE = np.zeros((256, 3), np.uint8)
 _PALETTE[: len(STATE_COLOURS)] = STATE_COLOURS
 _PALETTE[ANY_STATE] = STATE_COLOURS[GREEN]
 _PALETTE[UNLABELLED] = 128
-OUTLINE = (255, 0, 255)
+OUTLINE, VEIN, PETIOLE = (255, 0, 255), (253, 231, 37), (0, 114, 178)
 
 
 def overlay(
-    pixels: np.ndarray, classes: np.ndarray, plants: np.ndarray | None = None
+    pixels: np.ndarray,
+    classes: np.ndarray,
+    plants: np.ndarray | None = None,
+    *,
+    outline: bool = True,
 ) -> np.ndarray:
     """Tint each class on uint8 RGB, and draw a line just outside each of `plants`."""
     drawn = pixels.copy()
     tinted = cv2.addWeighted(pixels, 0.6, _PALETTE[classes], 0.4, 0)
+    if not outline:  # thin lines need a stronger colour
+        drawn[classes > 0] = OUTLINE
+        return drawn
     np.copyto(drawn, tinted, where=classes[..., None] > 0)
-    plants = (classes > 0).view(np.uint8) if plants is None else plants
-    width = 3 + 2 * (max(classes.shape) // 1500)
-    drawn[cv2.dilate(plants, np.ones((width, width), np.uint8)) != plants] = OUTLINE
+    drawn[_beside((classes > 0).view(np.uint8) if plants is None else plants)] = OUTLINE
     return drawn
+
+
+def leaf_overlay(
+    pixels: np.ndarray, blade: np.ndarray, veins: np.ndarray, petiole: np.ndarray
+) -> np.ndarray:
+    """Draw veins, petioles and outlines, and write each leaf's number at its top left."""
+    drawn = pixels.copy()
+    drawn[veins > 0], drawn[petiole > 0], drawn[_beside(blade)] = VEIN, PETIOLE, OUTLINE
+    size = max(blade.shape) / 1500
+    for number, (rows, columns) in enumerate(ndimage.find_objects(blade), 1):
+        at = (columns.start, rows.start + round(25 * size))
+        cv2.putText(drawn, str(number), at, 0, size, OUTLINE, round(2 * size) + 1, cv2.LINE_AA)
+    return drawn
+
+
+def draw_layers(pixels: np.ndarray, layers: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The overlay of any recipe's layers."""
+    if "blade" in layers:
+        return leaf_overlay(pixels, **layers)
+    return overlay(pixels, layers["classes"], layers.get(POTS))
+
+
+def _beside(labels: np.ndarray) -> np.ndarray:
+    width = 3 + 2 * (max(labels.shape) // 1500)
+    return np.asarray(cv2.dilate(labels, np.ones((width, width), np.uint8)) != labels)
 
 
 def to_jpeg(*panels: np.ndarray) -> bytes:

@@ -23,3 +23,7 @@ class ImageError(PhenoscaleError):
 
 class DeviceError(RunError):
     """The GPU is in a state that only a new process can leave."""
+
+
+class UnreadError(ImageError):
+    """The file could not be read this time, so the next run looks again."""

@@ -41,6 +41,9 @@ class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
         {}, description="Cluster options that the Gateway offers, such as an image or a profile."
     )
     batch_size: int = Field(64, ge=1, le=1024, description="The most images in one task.")
+    whole_megapixels: float = Field(
+        40, ge=0, le=250, description="A larger scan is streamed, and spread over many tasks."
+    )
     image_timeout: PositiveFloat = Field(
         60, description="Seconds for one step, and as many again for each 4 megapixels."
     )

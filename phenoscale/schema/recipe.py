@@ -8,6 +8,7 @@ import numpy as np
 import pydantic
 
 from phenoscale.schema.errors import ImageError
+from phenoscale.schema.scan import Program
 from phenoscale.schema.traits import Trait
 
 Status = Literal["ok", "empty", "failed", "skipped"]
@@ -41,6 +42,10 @@ class Predictor(Protocol):
         ...
 
 
+Networks = Mapping[str, Predictor]
+"""A model's networks, by name. There are none where the user gives the masks."""
+
+
 @dataclass
 class Frame:
     """One image on its way through the stages."""
@@ -49,6 +54,7 @@ class Frame:
     given: np.ndarray | None = None  # the user's own mask, as class numbers
     layers: dict[str, np.ndarray] = field(default_factory=dict)  # (y, x), kept in the store
     notes: dict[str, Any] = field(default_factory=dict)  # small JSON values, kept likewise
+    um_per_px: float | None = None  # given to recipes for scans
     error: ImageError | None = None  # set by a stage that gives up on this frame alone
 
 
@@ -72,10 +78,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class ImageStage(Stage):
-    """Adds `layers`, and any notes, to whole frames. It has no predictor if masks are given."""
+    """Adds `layers`, and any notes, to whole frames."""
 
     layers: Callable[[Any], tuple[str, ...]]  # their names, under given settings
-    run: Callable[[Sequence[Frame], Any, Predictor | None], None]
+    run: Callable[[Sequence[Frame], Any, Networks], None]
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class MergeStage(Stage):
 
 @dataclass(frozen=True)
 class SeriesStage:
-    """Derives tables from one plant's rows in the table `source`, as part of the reduce.
+    """Derives tables from each group of rows in the table `source`, as part of the reduce.
 
     `run` gets those `columns` and the metadata, in order of time. Each row that it returns names
     in `frame` the input row whose date and metadata it takes, and may give a scale of its own.
@@ -99,6 +105,29 @@ class SeriesStage:
     tables: Mapping[str, tuple[Trait, ...]]
     summaries: tuple[str, ...]  # the tables whose rows come from several images
     run: Callable[[Mapping[str, np.ndarray]], Mapping[str, list[Row]]]
+    by: str = "plant"  # the field that the rows of a group share
+    dated: bool = True  # whether rows without a time are left out
+
+
+@dataclass(frozen=True)
+class ScanPrograms:
+    """The work of a recipe's one stage and of its merge, in a form that can be spread over tasks.
+
+    Its images are stored as OME-Zarr, and are measured again when their scale changes.
+    """
+
+    segment: Program[None]
+    measure: Program[Measured]
+    flatbed: bool  # whether a scanner's resolution tag gives the scale
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Text fields that all of a recipe's rows have. `fill` gets an image's relative path and its
+    known fields, and returns them."""
+
+    fields: tuple[Trait, ...]
+    fill: Callable[[str, Mapping[str, Any]], Mapping[str, str | None]]
 
 
 @dataclass(frozen=True)
@@ -107,9 +136,11 @@ class Recipe:
 
     name: str
     settings: type[Settings]
-    model: str  # the shipped model, whose name is also its task's
+    model: str  # the shipped model, and the task that its model files name
     classes: tuple[str, ...]  # what the numbers in a user's mask mean
     stages: tuple[ImageStage, ...]
     merge: MergeStage
     tables: Mapping[str, tuple[Trait, ...]]
     series: SeriesStage | None = None
+    scan: ScanPrograms | None = None
+    naming: Naming | None = None

@@ -15,13 +15,19 @@ ARROW_TYPES = {
     "text": pa.string(),
     "time": pa.timestamp("us"),
 }
-PHYSICAL_UNITS = {"px": ("mm", 1), "px2": ("mm2", 2), "px2/day": ("mm2/day", 2)}
-"""For each pixel unit, the physical one and the power of the scale that leads to it."""
+PHYSICAL_UNITS = {
+    "px": ("mm", 1, "mm"),
+    "px2": ("mm2", 2, "mm2"),
+    "px3": ("mm3", 3, "mm3"),
+    "1/px": ("1/mm", -1, "mm"),
+    "px2/day": ("mm2/day", 2, "mm2"),
+}
+"""For each pixel unit: the physical one, the power of the scale that gives it, and its suffix."""
 
 
 @dataclass(frozen=True)
 class Trait:
-    """One column. A trait in `px` or `px2` gets a twin in millimetres."""
+    """One column. A trait in pixel units gets a twin in millimetres."""
 
     name: str
     kind: Kind
@@ -32,8 +38,8 @@ class Trait:
     def physical(self) -> "Trait | None":
         if self.unit not in PHYSICAL_UNITS:
             return None
-        unit, _ = PHYSICAL_UNITS[self.unit]
-        name = f"{self.name.removesuffix('_px')}_{unit.partition('/')[0]}"
+        unit, _, suffix = PHYSICAL_UNITS[self.unit]
+        name = f"{self.name.removesuffix('_px')}_{suffix}"
         definition = f"`{self.name}` in physical units; null where no scale is known."
         return replace(self, name=name, kind="float", unit=unit, definition=definition)
 

@@ -7,6 +7,8 @@ from itertools import compress
 import cv2
 import numpy as np
 
+from phenoscale.schema.scan import Box
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -20,6 +22,11 @@ class Part:
     @property
     def corner(self) -> tuple[int, int]:
         return self.window[1].start, self.window[0].start
+
+    @property
+    def box(self) -> Box:
+        rows, columns = self.window
+        return Box(rows.start, columns.start, rows.stop, columns.stop)
 
     @property
     def span(self) -> int:
@@ -84,3 +91,27 @@ def paint(parts: list[Part], shape: tuple[int, ...]) -> np.ndarray:
     for part in parts:
         mask[part.window] |= part.inside
     return mask
+
+
+def grown(mask: np.ndarray, radius: int) -> np.ndarray:
+    """A boolean mask dilated by a square, or eroded if the radius is negative."""
+    square = np.ones((2 * abs(radius) + 1,) * 2, np.uint8)
+    return (cv2.dilate if radius > 0 else cv2.erode)(mask.view(np.uint8), square).view(bool)
+
+
+def away_from(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's distance from a boolean mask, as float32."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+
+
+def extent(mask: np.ndarray) -> Box:
+    """The box around a mask's pixels, which has no area if there are none."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Box(y, x, y + height, x + width)
+
+
+def filled(mask: np.ndarray) -> np.ndarray:
+    """A boolean mask with its holes filled."""
+    outside = np.pad(mask, 1).view(np.uint8)
+    cv2.floodFill(outside, None, (0, 0), (2,), flags=4)
+    return np.asarray(outside[1:-1, 1:-1] != 2)

@@ -19,7 +19,8 @@ LUMA = (0.299, 0.587, 0.114)
 def read_mask(content: bytes, name: str, shape: tuple[int, ...], classes: int) -> np.ndarray:
     """Decode a mask to uint8 class numbers below `classes`, for an image of this (y, x) shape.
 
-    A mask that only says where the object is gives ANY_STATE there. Strokes leave UNLABELLED.
+    A mask that only says where the object is gives ANY_STATE there. Strokes, and mid-grey in
+    black and white, leave UNLABELLED.
     """
     try:
         array = _load(content, name)
@@ -102,12 +103,19 @@ def _from_grey(plane: np.ndarray, classes: int, lossy: bool) -> np.ndarray:
         return _from_ilastik(plane.astype(np.uint8), values)
     if values in ([0, 65535], [127, 255], [128, 255], [255]):
         return _plain(plane == values[-1])
+    if values in ([0, 127, 255], [0, 128, 255]) and _has_area(plane == values[1]):
+        return np.where(plane == values[1], np.uint8(UNLABELLED), (plane > 0) * np.uint8(ANY_STATE))
     if plane.dtype == np.uint8 and (bright := _two_levels(plane, 255, lossy)) is not None:
         return _plain(bright)
     shown = ", ".join(f"{value:g}" for value in values[:8]) + (", ..." if len(values) > 8 else "")
     raise ImageError(
         f"it holds the values {shown}. Expected 0 and 255, or class numbers 0 to {classes - 1}."
     )
+
+
+def _has_area(mask: np.ndarray) -> bool:
+    """Whether it is more than the smoothed edge of something else."""
+    return bool(cv2.erode(mask.view(np.uint8), NEIGHBOURHOOD).any())
 
 
 def _from_ilastik(labels: np.ndarray, values: list[float]) -> np.ndarray:

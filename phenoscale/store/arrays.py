@@ -1,19 +1,18 @@
 """Pixels and layers, stacked in sharded Zarr arrays. One task writes each array, once."""
 
-import asyncio
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import zarr
-from zarr.abc.store import ByteRequest, OffsetByteRequest, RangeByteRequest, SuffixByteRequest
-from zarr.codecs import BloscCodec, Crc32cCodec
-from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import MemoryStore
 
 from phenoscale.files import access
-from phenoscale.schema.errors import StoreError
+from phenoscale.schema.scan import Box
+from phenoscale.store import strict
+from phenoscale.store.encoding import KEYS, compressors
 from phenoscale.store.manifest import Store, fresh_name
+from phenoscale.store.pyramids import Pyramid, is_pyramid
 from phenoscale.store.records import PIXELS, Entry, Slot
 
 MOST_PADDING = 1.3
@@ -52,7 +51,7 @@ def _alike(images: dict[Hashable, np.ndarray]) -> Iterator[list[Hashable]]:
         yield group
 
 
-def files_of(planes: bool) -> tuple[str, str]:
+def _files_of(planes: bool) -> tuple[str, str]:
     """The two files of an array, with or without a channel axis."""
     return "zarr.json", "c.0.0.0.0" if planes else "c.0.0.0"
 
@@ -70,58 +69,30 @@ def _encode(images: Sequence[np.ndarray]) -> dict[str, bytes]:
         dtype=stack.dtype,
         shards=stack.shape,
         chunks=(1, *stack.shape[1:]),
-        compressors=[
-            # On photos zstd saves a further tenth, in three times as long.
-            BloscCodec(cname="lz4", clevel=9, shuffle="bitshuffle")
-            if planes
-            else BloscCodec(cname="zstd", clevel=1, shuffle="noshuffle"),
-            Crc32cCodec(),
-        ],
-        chunk_key_encoding={"name": "default", "separator": "."},
+        compressors=compressors(photo=planes),
+        chunk_key_encoding=KEYS,
         dimension_names=("image", "channel", "y", "x") if planes else ("image", "y", "x"),
         attributes={"sizes": [list(image.shape[:2]) for image in images]},
         config={"write_empty_chunks": True},
     )
     array[...] = stack
-    return {name: files[name].to_bytes() for name in files_of(planes)}
+    return {name: files[name].to_bytes() for name in _files_of(planes)}
 
 
-class _Strict(MemoryStore):
-    """An array's files, where one that is missing is an error. Zarr itself would read zeros."""
-
-    def __init__(self, store: Store, array: str) -> None:
-        super().__init__(read_only=True)
-        self._source, self._array = store, array
-
-    async def get(
-        self,
-        key: str,
-        prototype: BufferPrototype | None = None,
-        byte_range: ByteRequest | None = None,
-    ) -> Buffer:
-        span: tuple[int | None, int | None] = (None, None)
-        match byte_range:
-            case RangeByteRequest(start, end):
-                span = (start, end)
-            case OffsetByteRequest(offset):
-                span = (offset, None)
-            case SuffixByteRequest(suffix):
-                span = (-suffix, None)
-        content = await asyncio.to_thread(self._source.read, f"{self._array}/{key}", *span)
-        if not content:
-            raise self._source.damaged(self._array)
-        assert prototype
-        return prototype.buffer.from_bytes(content)
-
-
-def read_array(store: Store, entry: Entry, name: str) -> np.ndarray:
-    """One image's (y, x, channel) pixels, or one of its (y, x) layers."""
+def read_array(store: Store, entry: Entry, name: str, level: int = 0) -> np.ndarray:
+    """One image's (y, x, channel) pixels, or one of its (y, x) layers. Scans have levels."""
     slot = entry.slots[name]
-    try:
-        array = zarr.open_array(_Strict(store, slot.array), mode="r", zarr_format=3)
+    if is_pyramid(slot):
+        return Pyramid(store, slot).read(Box(0, 0, entry.height or 0, entry.width or 0), level)
+    with strict.reading(store, slot.array):
+        array = strict.open_array(store, slot.array)
         image = np.asarray(array[slot.position, ..., : entry.height, : entry.width])
-    except StoreError:
-        raise
-    except Exception as error:  # a codec's complaint may be of any type
-        raise store.damaged(slot.array) from error
     return np.ascontiguousarray(image.transpose(1, 2, 0)) if name == PIXELS else image
+
+
+def is_sound(store: Store, name: str, slot: Slot) -> bool:
+    """Whether the array of a slot is what was written. A lost file raises a DamageError."""
+    if is_pyramid(slot):
+        return Pyramid(store, slot).is_sound()
+    files = (store.read(f"{slot.array}/{file}") for file in _files_of(name == PIXELS))
+    return access.digest(*files) == slot.checksum

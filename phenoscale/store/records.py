@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from phenoscale.schema.recipe import Row, Status
+from phenoscale.schema.recipe import Measured, Row, Status
 from phenoscale.schema.traits import Trait, arrow_schema
 from phenoscale.store.manifest import Store, fresh_name
 
@@ -58,6 +58,11 @@ class Entry:
 
     def with_slots(self, slots: Mapping[str, Slot]) -> "Entry":
         return replace(self, arrays=json.dumps(slots, sort_keys=True))
+
+    def measured(self, result: Measured, keys: str, notes: Mapping[str, object]) -> "Entry":
+        return replace(
+            self, status=result.status, reason=result.reason, keys=keys, notes=json.dumps(notes)
+        )
 
     def without_results(self, status: Status, reason: str, keys: str) -> "Entry":
         return replace(

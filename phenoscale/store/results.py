@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +13,12 @@ from phenoscale.files import access
 from phenoscale.files.urls import canonical
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.events import Summary
+from phenoscale.schema.scan import Box
 from phenoscale.schema.traits import Trait, arrow_schema
-from phenoscale.store import arrays, records
+from phenoscale.store import arrays, pyramids, records
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.manifest import DamageError, Manifest, Store
-from phenoscale.store.records import PIXELS, Entry
+from phenoscale.store.records import PIXELS, Entry, Slot
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -160,13 +162,26 @@ def lazy_array(store: Store, entry: Entry, name: str) -> "xr.DataArray":
         raise UsageError(f"{entry.source} has no stored {name}: {why}")
     shape = (entry.height, entry.width, 3) if name == PIXELS else (entry.height, entry.width)
     slot = entry.slots[name]
-    reading = dask.delayed(arrays.read_array)(
-        store, entry, name, dask_key_name=f"{name}-{slot.checksum}-{slot.position}"
-    )
+    key, dtype = f"{name}-{slot.checksum}-{slot.position}", np.dtype(slot.dtype)
+    if pyramids.is_pyramid(slot):
+        lazy = dask.array.map_blocks(
+            partial(_read_block, store, slot),
+            chunks=dask.array.core.normalize_chunks((2048, 2048, 3)[: len(shape)], shape),
+            meta=np.empty((0,) * len(shape), dtype),
+            name=key,
+        )
+    else:
+        reading = dask.delayed(arrays.read_array)(store, entry, name, dask_key_name=key)
+        lazy = dask.array.from_delayed(reading, shape, dtype)
     return xr.DataArray(
-        dask.array.from_delayed(reading, shape, np.dtype(slot.dtype)),
+        lazy,
         dims=("y", "x", "channel")[: len(shape)],
         coords={"channel": ["red", "green", "blue"]} if name == PIXELS else {},
         name=name,
         attrs={"source": entry.source},
     )
+
+
+def _read_block(store: Store, slot: Slot, block_info: Any = None) -> np.ndarray:
+    (top, bottom), (left, right), *_ = block_info[None]["array-location"]
+    return pyramids.Pyramid(store, slot).read(Box(top, left, bottom, right))

@@ -19,6 +19,7 @@ from phenoscale.store.manifest import Store
 from phenoscale.store.records import Entry
 
 IMAGES = "images"
+PATH = "/"  # the key of an image's relative path among its fields, none of which has this name
 SOURCE = Trait("source", "text", "", "The image's absolute path or URL.")
 SCALE = (
     Trait("um_per_px", "float", "um/px", "The scale; null if none is known."),
@@ -28,7 +29,7 @@ SCALE = (
 )
 IMAGE_TRAITS = (
     Trait("relative", "text", "", "The image's path from the input folder."),
-    Trait("status", "text", "", "ok, empty (no plant), failed or skipped."),
+    Trait("status", "text", "", "ok, empty (no plant or leaf), failed or skipped."),
     Trait("reason", "text", "", "Why the status is not ok."),
     Trait("width", "int", "pixels", "Width of the upright image."),
     Trait("height", "int", "pixels", "Height of the upright image."),
@@ -54,13 +55,17 @@ class Layout:
         derived = self.recipe.series.tables if self.recipe.series else {}
         return {IMAGES: IMAGE_TRAITS, **self.recipe.tables, **derived}
 
+    @property
+    def named(self) -> tuple[Trait, ...]:
+        return self.recipe.naming.fields if self.recipe.naming else ()
+
     @cached_property
     def field_columns(self) -> dict[str, str]:
         """Each field's column. One named like a column of phenoscale's own becomes meta_NAME."""
         own = (trait for traits in self.traits.values() for trait in with_twins(traits))
         taken = {"date", *(trait.name for trait in (SOURCE, *SCALE, *own))}
-        columns = {}
-        for field in self.fields:
+        columns, named = {}, {trait.name for trait in self.named}
+        for field in (field for field in self.fields if field not in named):
             name = field
             while name in taken or (name != field and name in self.fields):
                 name = f"meta_{name}"
@@ -72,7 +77,7 @@ class Layout:
         users = (
             Trait(name, "text", "", "From the metadata.") for name in self.field_columns.values()
         )
-        return [*KNOWN, *users]
+        return [*KNOWN, *self.named, *users]
 
     @cached_property
     def columns(self) -> dict[str, list[Trait]]:
@@ -104,7 +109,10 @@ class Layout:
 def render(store: Store, layout: Layout, entries: Sequence[Entry]) -> dict[str, pa.Table]:
     """The rows of these images in every table that has a row for an image, in their order."""
     joins = facts.load_joins(store, layout.metadata)
-    own = [facts.image_facts(entry) | {"source": entry.source} for entry in entries]
+    own = [
+        facts.image_facts(entry) | {"source": entry.source, PATH: entry.relative}
+        for entry in entries
+    ]
     described = [vars(entry) | {"method": entry.keys.rpartition("/")[2]} for entry in entries]
     images = pa.Table.from_pylist(described, arrow_schema(IMAGE_TRAITS))
     whole = _facts_table(layout, joins, ((image, {}) for image in own))
@@ -125,6 +133,8 @@ def _facts_table(
     layout: Layout, joins: Sequence[Join], pairs: Iterable[tuple[dict[str, Any], dict[str, Any]]]
 ) -> pa.Table:
     rows = [facts.joined(image, pot, joins) for image, pot in pairs]
+    if naming := layout.recipe.naming:
+        rows = [row | dict(naming.fill(row[PATH], row)) for row in rows]
     fields = {column: field for field, column in layout.field_columns.items()}
     schema = arrow_schema([SOURCE, *layout.facts, *SCALE])
     return pa.table(

@@ -6,9 +6,10 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from phenoscale.files import access
-from phenoscale.store import arrays, records
+from phenoscale.store import arrays, progress, pyramids, records
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.lease import Lease
 from phenoscale.store.manifest import DamageError, Manifest, Store, model_name
@@ -26,22 +27,23 @@ def verify(store: Store) -> Verdict:
     """Read every file that the store relies on, and compare it with its checksum."""
     manifest = store.manifest()
     staged = {target: source for source, target in manifest.journal if source}
-    expected: dict[str, tuple[tuple[str, ...], str | None]] = {
-        file: ((file,), checksum) for file, checksum in manifest.files.items() if file not in staged
-    }
-    expected |= {part.index: ((part.index,), part.checksum) for part in manifest.parts.values()}
+
+    def has_checksum(name: str, checksum: str) -> Callable[[], bool]:
+        return lambda: access.digest(store.read(name)) == checksum
+
+    checksums = {file: own for file, own in manifest.files.items() if file not in staged}
+    checksums |= {part.index: part.checksum for part in manifest.parts.values()}
     if name := manifest.metadata:
-        expected[name] = ((name,), posixpath.basename(name).removesuffix(".json"))
+        checksums[name] = posixpath.basename(name).removesuffix(".json")
     if sha256 := manifest.method.model:
-        expected[model_name(sha256)] = ((model_name(sha256),), sha256[:32])
+        checksums[model_name(sha256)] = sha256[:32]
+    expected: dict[str, Callable[[], object]] = {
+        name: has_checksum(name, checksum) for name, checksum in checksums.items()
+    }
 
     def is_broken(name: str) -> bool:
-        files, checksum = expected[name]
         try:
-            if checksum is None:
-                records.read_record(store, name, None)
-                return False
-            return access.digest(*map(store.read, files)) != checksum
+            return expected[name]() is False
         except DamageError:
             return True
 
@@ -49,10 +51,9 @@ def verify(store: Store) -> Verdict:
     sound = not any(is_broken(part.index) for part in manifest.parts.values())
     for entry in Catalog(store, manifest if sound else _unindexed(manifest)):
         if entry.record:
-            expected[entry.record] = ((), None)
+            expected[entry.record] = partial(records.read_record, store, entry.record, None)
         for name, slot in entry.slots.items():
-            files = tuple(f"{slot.array}/{file}" for file in arrays.files_of(name == PIXELS))
-            expected[slot.array] = (files, slot.checksum)
+            expected[slot.array] = partial(arrays.is_sound, store, name, slot)
     verdicts = access.each(is_broken, expected, like=store.url)
     broken = sorted(name for name, bad in zip(expected, verdicts, strict=True) if bad)
     if broken and store.manifest() != manifest:  # a run replaced files meanwhile
@@ -122,11 +123,15 @@ def prune(lease: Lease) -> tuple[int, int]:
         name: detail["size"]
         for name, detail in access.descendants(store.url).items()
         if name.startswith(
-            ("arrays/", "commits/", "index/", "metadata/", "staging/", access.PARTIAL)
+            ("arrays/", "commits/", "index/", "metadata/", "staging/", "work/", access.PARTIAL)
         )
         and name not in used
         and (name.rpartition("/")[0] or name) not in used
+        and pyramids.owner(name) not in used
     }
+    progress.delete_below(
+        store, progress.FOLDER
+    )  # first, since it names arrays that have no record
     names = list(unused)
     for start in range(0, len(names), 256):
         lease.check()
@@ -144,4 +149,7 @@ def _used(store: Store, manifest: Manifest) -> Iterator[str]:
     for names in records.records_after(store, 0).values():
         yield from names
     for entry in Catalog(store, manifest):
-        yield from (slot.array for slot in entry.slots.values())
+        for name, slot in entry.slots.items():
+            yield slot.array
+            if name != PIXELS and pyramids.is_pyramid(slot):
+                yield posixpath.dirname(slot.array)

@@ -1,6 +1,7 @@
 """Images with their masks, for training and for scoring."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
 from phenoscale.recipes import find_recipe
+from phenoscale.report.overlay import to_jpeg
 from phenoscale.schema.errors import ImageError, UsageError
 from phenoscale.schema.options import Options
-from phenoscale.schema.recipe import Recipe
+from phenoscale.schema.recipe import Frame, Networks, Recipe, Settings
 from phenoscale.schema.states import ANY_STATE, GREEN
 from phenoscale.schema.validation import unknown
 from phenoscale.sources.decode import decode
@@ -18,7 +20,7 @@ from phenoscale.sources.masks import read_mask
 from phenoscale.workflows.configuration import Path
 from phenoscale.workflows.survey import no_images, survey
 
-TASKS = {"rosette": "rosette"}
+TASKS = {"rosette": "rosette", "blade": "leaf", "veins": "leaf"}
 """The recipe whose model does each task."""
 
 
@@ -32,30 +34,69 @@ def recipe_of(task: str) -> Recipe:
 class Example:
     name: str
     pixels: np.ndarray
-    truth: np.ndarray
+    truth: np.ndarray  # empty if no masks are given
+    um_per_px: float | None = None
 
 
 class LabelledSet:
     """The images of a folder that have a mask. A bad image or mask among them is a UsageError."""
 
-    def __init__(self, recipe: Recipe, images: Path, masks: Path, bits: int | None) -> None:
-        self.classes, self.bits = len(recipe.classes), bits
-        files = survey([canonical(images)], Options(masks=canonical(masks)), lambda _: None).files
+    def __init__(
+        self,
+        recipe: Recipe,
+        images: Path,
+        masks: Path | None,
+        bits: int | None,
+        um_per_px: float | None = None,
+    ) -> None:
+        self.classes, self.bits, self.um_per_px = len(recipe.classes), bits, um_per_px
+        self.flatbed = bool(recipe.scan and recipe.scan.flatbed)
+        options = Options(masks=canonical(masks) if masks else None)
+        files = survey([canonical(images)], options, lambda _: None).files
         if not files:
             raise no_images([canonical(images)])
-        self.files = sorted((f for f in files.values() if f.mask), key=lambda f: f.source)
+        self.files = sorted((f for f in files.values() if not f.problem), key=lambda f: f.source)
         self.left_out = [f"{f.relative}: {f.problem[1]}" for f in files.values() if f.problem]
 
     def __iter__(self) -> Iterator[Example]:
         for found in self.files:
-            assert found.mask
             try:
-                pixels = decode(access.read(found.source), bits=self.bits).pixels
-                mask = found.mask.source
-                truth = read_mask(access.read(mask), mask, pixels.shape, self.classes)
+                image = decode(access.read(found.source), bits=self.bits, flatbed=self.flatbed)
+                truth = np.zeros((0, 0), np.uint8)
+                if mask := found.mask and found.mask.source:
+                    truth = read_mask(access.read(mask), mask, image.pixels.shape, self.classes)
             except ImageError as error:
                 raise UsageError(f"{found.source}: {error}") from None
-            yield Example(found.relative, pixels, truth)
+            scale = self.um_per_px or float(image.tags.get("um_per_px", 0)) or None
+            yield Example(found.relative, image.pixels, truth, scale)
+
+
+def segmented(recipe: Recipe, example: Example, settings: Settings, networks: Networks) -> Frame:
+    frame = Frame(example.pixels, um_per_px=example.um_per_px)
+    for stage in recipe.stages:
+        stage.run([frame], settings, networks)
+        if frame.error:
+            raise UsageError(f"{example.name}: {frame.error}")
+    return frame
+
+
+class Worst:
+    """The images with the lowest scores, and their pictures if there is a folder for them."""
+
+    COUNT = 8
+
+    def __init__(self, folder: str | None) -> None:
+        self.folder, self._kept = folder, list[tuple[float, str, bytes]]()
+
+    def add(self, score: float, example: Example, overlays: Iterable[np.ndarray]) -> None:
+        if len(self._kept) < self.COUNT or score < self._kept[-1][0]:
+            picture = to_jpeg(example.pixels, *overlays) if self.folder else b""
+            self._kept = sorted([*self._kept, (score, example.name, picture)])[: self.COUNT]
+
+    def write(self) -> list[tuple[str, float]]:
+        for rank, (_, name, picture) in enumerate(self._kept if self.folder else (), 1):
+            access.write(f"{self.folder}/{rank}-{posixpath.basename(name)}.jpg", picture)
+        return [(name, score) for score, name, _ in self._kept]
 
 
 def gives_states(truth: np.ndarray) -> bool:

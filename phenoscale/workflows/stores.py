@@ -15,6 +15,7 @@ from phenoscale.sources.discover import look_up
 from phenoscale.store import lease, upkeep
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.export import write_table
+from phenoscale.store.pyramids import is_pyramid
 from phenoscale.store.records import PIXELS, Entry
 from phenoscale.store.results import Results
 from phenoscale.workflows.configuration import Path
@@ -58,7 +59,7 @@ def export(url: Path, table: str, to: Path) -> int:
 
 def overlays(url: Path, to: Path, count: int = 50) -> list[str]:
     """Draw the masks on an even sample of a store's images, and return the files written."""
-    from phenoscale.report.overlay import overlay, to_jpeg
+    from phenoscale.report.overlay import draw_layers, to_jpeg
     from phenoscale.sources.decode import decode
     from phenoscale.store.arrays import read_array
 
@@ -71,16 +72,25 @@ def overlays(url: Path, to: Path, count: int = 50) -> list[str]:
     for number, entry in enumerate(entry for entry in catalog if entry.slots):
         if number not in picks:
             continue
+        level = _fitting_level(entry)
         if PIXELS in entry.slots:
-            pixels = read_array(store, entry, PIXELS)
-        elif _is_unchanged(entry):
+            pixels = read_array(store, entry, PIXELS, level)
+        elif _is_unchanged(entry) and not level:
             pixels = decode(access.read(entry.source), bits=manifest.method.settings["bits"]).pixels
         else:
             continue
-        layers = [read_array(store, entry, n) for n in ("classes", "pots") if n in entry.slots]
+        layers = {n: read_array(store, entry, n, level) for n in entry.slots if n != PIXELS}
         written.append(f"{folder}/{len(written) + 1:03d}-{posixpath.basename(entry.source)}.jpg")
-        access.write(written[-1], to_jpeg(pixels, overlay(pixels, *layers)))
+        access.write(written[-1], to_jpeg(pixels, draw_layers(pixels, layers)))
     return written
+
+
+def _fitting_level(entry: Entry) -> int:
+    """A large scan is drawn from the first level that has under 64 megapixels and fits a JPEG."""
+    height, width, level = entry.height or 0, entry.width or 0, 0
+    while height * width > 64e6 * 4**level or max(height, 2 * width) > 65_000 * 2**level:
+        level += 1
+    return level if any(map(is_pyramid, entry.slots.values())) else 0
 
 
 def verify(url: Path) -> upkeep.Verdict:

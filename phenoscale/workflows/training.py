@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
-from phenoscale.models.finetune import finetune_rosette
+from phenoscale.models import predictor
+from phenoscale.models.finetune import finetune_leaf, finetune_rosette
 from phenoscale.models.modelfile import ModelFile, find_model
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.options import Options
@@ -15,10 +17,11 @@ from phenoscale.schema.validation import validate
 from phenoscale.schema.version import __version__
 from phenoscale.simulate.scene import Scene
 from phenoscale.workflows.configuration import Path
-from phenoscale.workflows.labelled import LabelledSet, gives_states, recipe_of
+from phenoscale.workflows.labelled import Example, LabelledSet, gives_states, recipe_of
+from phenoscale.workflows.leaf_labels import leaf_photos
 
 MOST_PIXELS = 10**9
-"""Training holds its photos in memory, at five bytes a pixel."""
+"""Training holds its photos in memory, at five bytes a pixel for rosettes."""
 
 
 @dataclass(frozen=True)
@@ -39,49 +42,57 @@ def train(
     model: Path | None = None,
     device: str = "auto",
     bits: int | None = None,
+    partial: bool = False,
     on_step: Callable[[float, float], None] = lambda share, loss: None,
 ) -> Trained:
-    """Fine-tune the shipped model, or `model`, on the images that have masks."""
+    """Fine-tune the shipped model, or `model`, on the images that have masks.
+
+    `partial` says that vein masks mark only some of the veins.
+    """
     recipe, target = recipe_of(task), canonical(out)
     if not 0 < minutes < float("inf"):
         raise UsageError(f"--minutes is {minutes}. Give a time above 0.")
+    if partial and task != "veins":
+        raise UsageError("--partial is for vein masks. Paint what is unlabelled in mid-grey.")
     validate(Options, {"device": device})
-    start = find_model(str(model or task), task)
+    start = find_model(str(model or recipe.model), recipe.model)
     _check_target(target)
     labelled = LabelledSet(recipe, images, masks, bits)
-    photos, pixels = [], 0
+    examples, pixels = [], 0
     for example in labelled:
-        photos.append(Scene.of(example.pixels, example.truth.copy()))
+        examples.append(example)
         pixels += example.truth.size
         if pixels > MOST_PIXELS:
             raise UsageError("The images hold over 1,000 megapixels, the limit. Train on fewer.")
-    if not any(((p.states > 0) & (p.states != UNLABELLED)).any() for p in photos):
-        raise UsageError(f"No mask in {masks} marks any plant.")
-    stated = any(gives_states(photo.states) for photo in photos)
-    for photo in () if stated else photos:
-        photo.states[photo.states == GREEN] = ANY_STATE
+    if not any(((e.truth > 0) & (e.truth != UNLABELLED)).any() for e in examples):
+        raise UsageError(f"No mask in {masks} marks any {'plant' if task == 'rosette' else task}.")
 
     card: dict[str, object] = {
-        "training_data": f"{len(photos)} of the user's images, and simulated scenes",
-        "command": f"phenoscale train {task} --minutes {minutes:g}",
+        "training_data": f"{len(examples)} of the user's images, and simulated scenes",
+        "command": f"phenoscale train {task} --minutes {minutes:g}" + " --partial" * partial,
         "phenoscale": __version__,
         "scores": "not measured: run `phenoscale evaluate` on images that it was not trained on",
         "started_from": {"sha256": start.sha256, "card": start.description.card},
     }
     keep_freed_memory()
-    seed = int(access.digest(*(photo.states.tobytes() for photo in photos)), 16)
-    trained = finetune_rosette(
-        start,
-        photos,
-        keep_states=not stated,
-        seconds=60 * minutes,
-        device=device,
-        seed=seed,
-        card=card,
-        on_step=on_step,
-    )
+    seed = int(access.digest(*(access.digest(e.truth.tobytes()).encode() for e in examples)), 16)
+    how: dict[str, Any] = {"seconds": 60 * minutes, "device": device, "seed": seed, "card": card}
+    if task == "rosette":
+        stated = any(gives_states(example.truth) for example in examples)
+        scenes = [_as_scene(example, stated) for example in examples]
+        trained = finetune_rosette(start, scenes, keep_states=not stated, on_step=on_step, **how)
+    else:
+        photos = leaf_photos(task, examples, predictor.load(start, device), partial=partial)
+        trained = finetune_leaf(start, photos, task=task, on_step=on_step, **how)
     access.write(target, trained.content)
-    return Trained(target, len(photos), trained.description.card["steps"], labelled.left_out)
+    return Trained(target, len(examples), trained.description.card["steps"], labelled.left_out)
+
+
+def _as_scene(example: Example, stated: bool) -> Scene:
+    states = example.truth.copy()
+    if not stated:
+        states[states == GREEN] = ANY_STATE
+    return Scene.of(example.pixels, states)
 
 
 def _check_target(target: str) -> None:

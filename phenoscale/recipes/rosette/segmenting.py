@@ -9,7 +9,7 @@ from phenoscale.measure.exposure import is_grey, is_too_dark
 from phenoscale.recipes.rosette.settings import RosetteSettings
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.fields import POTS
-from phenoscale.schema.recipe import Frame, Predictor
+from phenoscale.schema.recipe import Frame, Networks, Predictor
 from phenoscale.schema.states import ANTHOCYANIN, ANY_STATE, GREEN, SENESCENT, UNLABELLED
 from phenoscale.segment import card
 from phenoscale.segment.grid import Grid
@@ -23,9 +23,8 @@ def layers(settings: RosetteSettings) -> tuple[str, ...]:
     return ("classes", POTS) if settings.trays else ("classes",)
 
 
-def segment(
-    frames: Sequence[Frame], settings: RosetteSettings, predictor: Predictor | None
-) -> None:
+def segment(frames: Sequence[Frame], settings: RosetteSettings, networks: Networks) -> None:
+    predictor = networks.get("rosette")
     images = [_read_card(frame, settings) for frame in frames]
     predicted = predictor and predict_maps(
         predictor, images, tile=settings.tile, scales=settings.scales
@@ -58,8 +57,8 @@ def _from_mask(frame: Frame, settings: RosetteSettings) -> None:
     assert frame.given is not None
     if frame.given.max() == UNLABELLED:
         raise ImageError(
-            "its mask holds painted strokes, which can be trained on but not measured. "
-            "Export the segmentation instead of the annotations."
+            "its mask holds painted strokes or unlabelled grey, which can be trained on but not "
+            "measured. Export the segmentation instead of the annotations."
         )
     classes = merge_classes(frame.given, settings.classes)
     if settings.trays:
