@@ -74,7 +74,7 @@ def tomato(model):
 
     def matched(fields, which, value):
         """The scores at the threshold that gives one of them this value."""
-        low, high = min(map(np.min, fields)), max(map(np.max, fields))
+        low, high = 0.0, float(max(map(np.max, fields)))
         for _ in range(14):
             level = (low + high) / 2
             found = scores([(f > level) & own[1] for f, own in zip(fields, leaves, strict=True)])

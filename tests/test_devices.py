@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import scans
 import torch
 from support import plant, rows, started
 
@@ -71,3 +72,11 @@ def test_a_gpu_gives_the_cpus_results(run, images, tmp_path):
     assert gpu.summary.devices == ["cuda:0, float16"]
     areas = [[row["plant_region_area"] for row in rows(results)] for results in (gpu, cpu)]
     assert areas[0] == pytest.approx(areas[1], rel=0.001)
+
+
+@needs_gpu
+def test_a_gpu_gives_the_cpus_leaves():
+    on_gpu = predictor.load(find_model("leaf", "leaf"), "cuda")
+    gpu, cpu = (scans.measured(scans.scan().image, own)[1] for own in (on_gpu, None))
+    for name, bound in (("blade_area_px", 0.001), ("vein_area_px", 0.01)):
+        assert [row[name] for row in gpu] == pytest.approx([row[name] for row in cpu], rel=bound)

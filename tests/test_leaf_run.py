@@ -14,7 +14,7 @@ from support import by_name, cli, rows, save, statuses
 import phenoscale
 from phenoscale.models import predictor
 from phenoscale.models.modelfile import find_model
-from phenoscale.schema.errors import UsageError
+from phenoscale.schema.errors import ImageError, UsageError
 from phenoscale.simulate.scan.leaf import BLADE, VEIN
 from phenoscale.sources.decode import decode
 
@@ -163,6 +163,14 @@ def test_real_scans_take_their_scale_and_photos_do_not(client, data, tmp_path):
     assert 900 < leaves["2_40.JPG"]["blade_area_mm2"] < 1500
     assert leaves["K0278B.JPG"]["blade_area_mm2"] is None
     assert len(phenoscale.overlays(results.url, tmp_path / "pictures")) == 3
+
+
+def test_a_grey_image_without_a_leaf_is_named_unless_it_is_blank():
+    image = np.full((400, 600, 3), 250, np.uint8)
+    assert measured(image)[1] == []
+    image[:, :200] = 20
+    with pytest.raises(ImageError, match="grey image"):
+        measured(image)
 
 
 def test_the_demo_measures_both_sides(tmp_path):

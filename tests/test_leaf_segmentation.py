@@ -19,7 +19,6 @@ from phenoscale.schema.recipe import Frame
 from phenoscale.schema.scan import Box, Step
 from phenoscale.segment import growing, tracing
 from phenoscale.segment.parts import filled
-from phenoscale.segment.tiling import to_chances
 from phenoscale.segment.trace_tiles import AHEAD
 from phenoscale.simulate.scan.leaf import BLADE, STALK
 from phenoscale.simulate.scan.scene import scanner_line
@@ -57,8 +56,8 @@ def pixel_by_pixel(image, blade, network, spacing):
         tile = (
             Box(y, x, y + 1, x + 1).grown(network.halo, network.stride).clipped(Box.of(image.shape))
         )
-        logits = network(np.ascontiguousarray(image[tile.within()])[None])[0][0]
-        return to_chances(logits[:, y - tile.top, x - tile.left].reshape(1, 3, 3).copy())[0]
+        votes = network.chances(np.ascontiguousarray(image[tile.within()]))
+        return votes[:, y - tile.top, x - tile.left].reshape(3, 3)
 
     seeds = [tuple(at) for at in growing.seeds(Box.of(blade.shape), spacing) if blade[*at]]
     frontier = [at for at in seeds if classify(*at)[1, 1] >= growing.START]
@@ -93,10 +92,9 @@ class Brightness:
 
     stride = halo = 2
 
-    def __call__(self, images):
-        grey = np.pad((images[0, ..., 0] - np.float32(128)) / 24, 1)
-        height, width = images.shape[1:3]
-        return [np.stack([grey[y : y + height, x : x + width] for y, x in np.ndindex(3, 3)])[None]]
+    def chances(self, image):
+        grey, (height, width) = np.pad(image[..., 0], 1), image.shape[:2]
+        return np.stack([grey[y : y + height, x : x + width] for y, x in np.ndindex(3, 3)])
 
 
 def test_a_vein_that_crosses_chunk_borders_many_times_is_followed_to_its_end():
@@ -104,9 +102,9 @@ def test_a_vein_that_crosses_chunk_borders_many_times_is_followed_to_its_end():
     spiral = 256 + 256j + (20 + 220 * t) * np.exp(2j * np.pi * 9 * t)
     vein = np.zeros((512, 512), np.uint8)
     cv2.polylines(vein, [np.column_stack([spiral.real, spiral.imag]).astype(np.int32)], False, 1)
-    grey = vein * np.uint8(126)  # enough to be accepted, but not to start from
+    grey = vein * np.uint8(growing.START - 1)  # enough to be accepted, but not to start from
     grey[248:264, 268:284][vein[248:264, 268:284] > 0] = 255
-    grey[2, 5:60] = 126  # which no seed reaches
+    grey[2, 5:60] = growing.START - 1  # which no seed reaches
     image, blade = np.dstack([grey] * 3), np.ones(grey.shape, bool)
     taken = []
     for chunk in (64, 160, 512):
@@ -217,7 +215,9 @@ def test_a_bad_trace_is_bounded_and_the_unet_stands_in(step, fault):
     image = scan(2).image
     layers, leaves = measured(image, networks() | {"tracer": tracer}, veins="none")
     assert {(leaf["blade_method"], leaf["trace_fault"]) for leaf in leaves} == {("unet", fault)}
-    assert len(calls) < 30 + 3 * max(leaf["blade_perimeter_px"] for leaf in leaves) / 16
+    assert (
+        len(calls) < 30 + 3 * max(leaf["blade_perimeter_px"] for leaf in leaves) / tracing.ADVANCE
+    )
     expected = measured(image, blade="unet", veins="none")[0]["blade"]
     np.testing.assert_array_equal(layers["blade"], expected)
 

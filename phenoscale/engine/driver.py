@@ -13,7 +13,7 @@ from distributed import Client
 from phenoscale.engine import actor, batch, fetch, large
 from phenoscale.engine.context import Context, Outcome
 from phenoscale.engine.method import Chosen, choose_method, keep_model
-from phenoscale.engine.plan import BATCH_BYTES, Plan, Planner, pack
+from phenoscale.engine.plan import BATCH_BYTES, BATCH_SCANS, Job, Plan, Planner, pack
 from phenoscale.engine.pool import Crash, Pool
 from phenoscale.engine.reduce import reduce
 from phenoscale.engine.tally import Tally
@@ -166,14 +166,14 @@ class Run:
             chosen.method.model,
             options,
         )
-        spread = [
-            job for job in plan.jobs if job.entry.size > BATCH_BYTES and context.may_spread(job)
-        ]
-        whole = [job for job in plan.jobs if job not in spread] if spread else plan.jobs
-        slots = self.pool.slots(_worth_starting(plan, scans=self.recipe.scan is not None))
-        for jobs, result in self.pool.map(
-            batch.process, context, pack(whole, options.batch_size, slots)
-        ):
+        whole, spread = list[Job](), list[Job]()
+        for job in plan.jobs:
+            too_large = job.entry.size > BATCH_BYTES and context.may_spread(job)
+            (spread if too_large else whole).append(job)
+        scans = self.recipe.scan is not None
+        most = min(options.batch_size, BATCH_SCANS) if scans else options.batch_size
+        batches = pack(whole, most, self.pool.slots(_worth_starting(plan, scans=scans)))
+        for jobs, result in self.pool.map(batch.process, context, batches):
             if isinstance(result, Crash):
                 entry = jobs[0].entry.without_results("failed", result.reason, chosen.keys)
                 records.commit(self.store, lease.number, [entry])

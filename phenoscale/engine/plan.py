@@ -18,7 +18,7 @@ from phenoscale.sources.discover import Found, look_up
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.records import PIXELS, Entry, to_entries
 
-BATCH_BYTES = 2**27
+BATCH_BYTES, BATCH_SCANS = 2**27, 16
 
 Verdict = tuple[str, Status, str | None]
 """An image's source, status and reason."""

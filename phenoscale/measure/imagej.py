@@ -101,5 +101,6 @@ def measure_colour(image: np.ndarray, mask: np.ndarray) -> dict[str, float | Non
     hues = cv2.calcHist([hsv], [0], where, [256], [0, 256]).ravel()
     turn = np.angle(hues @ np.exp(2j * np.pi * np.arange(256) / 256)) / (2 * np.pi)
     _, saturation, brightness, _ = cv2.mean(hsv, where)
-    means = (*cv2.mean(image, where)[:3], float(255 * (turn % 1)), saturation, brightness)
+    hue = float(255 * (turn % 1)) if saturation else None
+    means = (*cv2.mean(image, where)[:3], hue, saturation, brightness)
     return {trait.name: mean for trait, mean in zip(COLOUR_TRAITS, means, strict=True)}

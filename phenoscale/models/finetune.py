@@ -1,6 +1,8 @@
 """Adapting a model to a user's few labelled photos."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -19,24 +21,50 @@ CROP, REAL, SIMULATED, RATE = 256, 4, 4, 1e-3
 REAL_LEAVES = 0.6
 LEAF_NETWORKS = {"blade": ("blade", "tracer"), "veins": ("veins",)}
 
+Lesson = tuple[nn.Module, Callable[[], Sequence[Tensor]], Callable[..., Tensor]]
+"""A network, its batches and its loss."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """What every task's fine-tuning is given."""
+
+    start: ModelFile
+    seconds: float
+    device: str
+    seed: int
+    card: dict[str, object]
+    on_step: Callable[[float, float], None]
+
+    def run(self, network: nn.Module, lessons: Sequence[Lesson]) -> ModelFile:
+        """Train parts of the network in turn, for equal times."""
+        steps = 0
+        for done, (part, batches, loss) in enumerate(lessons):
+            steps += fit(
+                part,
+                batches,
+                loss,
+                seconds=self.seconds / len(lessons),
+                rate=RATE,
+                device=choose_device(self.device),
+                on_step=partial(self._report, done, len(lessons)),
+            )
+        card = self.card | {"steps": steps}
+        return networks.pack(network, self.start.description.model_copy(update={"card": card}))
+
+    def _report(self, done: int, lessons: int, share: float, loss: float) -> None:
+        self.on_step((done + share) / lessons, loss)
+
 
 def finetune_rosette(
-    start: ModelFile,
-    photos: Sequence[Scene],
-    *,
-    keep_states: bool,
-    seconds: float,
-    device: str,
-    seed: int,
-    card: dict[str, object],
-    on_step: Callable[[float, float], None],
+    training: Training, photos: Sequence[Scene], *, keep_states: bool
 ) -> ModelFile:
     """Half of every batch is simulated, so that the model keeps what the photos do not show.
 
     With `keep_states`, its leaf states are also held to those of the model that it starts from.
     """
-    former = predictor.load(start, device)["rosette"] if keep_states else None
-    rng = np.random.default_rng(seed)
+    former = predictor.load(training.start, training.device)["rosette"] if keep_states else None
+    rng = np.random.default_rng(training.seed)
     simulated = SimulatedCrops(rng, CROP, photos=photos)
 
     def batch() -> list[Tensor]:
@@ -45,47 +73,17 @@ def finetune_rosette(
         anchors = [torch.from_numpy(former(images.numpy())[1])] if former else []
         return [images, *anchors, *targets]
 
-    network = networks.build(start)
-    steps = fit(
-        network,
-        batch,
-        rosette_task.anchored_loss if keep_states else rosette_task.loss,
-        seconds=seconds,
-        rate=RATE,
-        device=choose_device(device),
-        on_step=on_step,
-    )
-    return _packed(network, start, card, steps)
+    network = networks.build(training.start)
+    loss = rosette_task.anchored_loss if keep_states else rosette_task.loss
+    return training.run(network, [(network, batch, loss)])
 
 
-def finetune_leaf(
-    start: ModelFile,
-    photos: Sequence[Labelled],
-    *,
-    task: str,
-    seconds: float,
-    device: str,
-    seed: int,
-    card: dict[str, object],
-    on_step: Callable[[float, float], None],
-) -> ModelFile:
-    """Train the networks of one task in turn, and keep the others as they are."""
-    rng, bundle, steps = np.random.default_rng(seed), networks.build(start), 0
-    names = LEAF_NETWORKS[task]
-    for done, name in enumerate(names):
+def finetune_leaf(training: Training, photos: Sequence[Labelled], task: str) -> ModelFile:
+    """Train the networks of one task, and keep the others as they are."""
+    rng, bundle = np.random.default_rng(training.seed), networks.build(training.start)
+    lessons = []
+    for name in LEAF_NETWORKS[task]:
         simulated = ScanCrops(rng, leaf_task.CROPS[name])
-        steps += fit(
-            bundle.get_submodule(name),
-            leaf_task.Batches(rng, name, photos, REAL_LEAVES, 0.3, simulated),
-            leaf_task.LOSSES[name],
-            seconds=seconds / len(names),
-            rate=RATE,
-            device=choose_device(device),
-            on_step=lambda share, loss: on_step((done + share) / len(names), loss),  # noqa: B023
-        )
-    return _packed(bundle, start, card, steps)
-
-
-def _packed(network: nn.Module, start: ModelFile, card: dict[str, object], steps: int) -> ModelFile:
-    description = start.description.model_copy(update={"card": card | {"steps": steps}})
-    return networks.pack(network, description)
+        batches = leaf_task.Batches(rng, name, photos, REAL_LEAVES, 0.3, simulated)
+        lessons.append((bundle.get_submodule(name), batches, leaf_task.LOSSES[name]))
+    return training.run(bundle, lessons)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 
@@ -14,6 +15,13 @@ from phenoscale.schema.errors import DeviceError, RunError
 
 PIXELS_AT_ONCE = {"cpu": 2**19, "cuda": 2**24}
 """A CPU is fastest on what fits its cache, and a GPU on much more."""
+
+LEVELS_PER_LOGIT = 24
+_CHANCES = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / LEVELS_PER_LOGIT))).astype(np.uint8)
+
+
+def _to_levels(logits: torch.Tensor) -> torch.Tensor:
+    return logits.mul_(LEVELS_PER_LOGIT).add_(128).round_().clamp_(0, 255).to(torch.uint8)
 
 
 class TorchPredictor:
@@ -32,11 +40,19 @@ class TorchPredictor:
         self.description = f"{device}, {str(self.dtype).removeprefix('torch.')}"
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
+        return self._in_batches(images)
+
+    def chances(self, image: np.ndarray) -> np.ndarray:
+        """Logits become bytes at once, which quarters the memory that passes through the cache."""
+        levels = self._in_batches(image[None], _to_levels)[0][0]
+        return cv2.LUT(levels.reshape(-1, levels.shape[2]), _CHANCES).reshape(levels.shape)
+
+    def _in_batches(self, images: np.ndarray, *finish: Any) -> list[np.ndarray]:
         pieces, done, pixels = [], 0, images.shape[1] * images.shape[2]
         while done < len(images):
             batch = images[done : done + max(1, self.pixels_at_once // pixels)]
             try:
-                pieces.append(self._forward(batch))
+                pieces.append(self._forward(batch, *finish))
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise RunError(
@@ -53,14 +69,14 @@ class TorchPredictor:
         return [np.concatenate(outputs) for outputs in zip(*pieces, strict=True)]
 
     @torch.inference_mode()
-    def _forward(self, images: np.ndarray) -> list[np.ndarray]:
+    def _forward(self, images: np.ndarray, *finish: Any) -> list[np.ndarray]:
         pixels = torch.from_numpy(images)
         if self.device.type == "cuda":
             pixels = pixels.pin_memory().to(self.device, non_blocking=True)
         # Without this a GPU would round fp32 convolutions to 10 bits.
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-            outputs = self.network(pixels.permute(0, 3, 1, 2).to(self.dtype))
-        return [output.float().cpu().numpy() for output in outputs]
+            outputs = self.network(pixels.permute(0, 3, 1, 2).to(self.dtype), *finish)
+        return [(output if finish else output.float()).cpu().numpy() for output in outputs]
 
 
 def load(model: ModelFile, device: str, precision: str = "auto") -> dict[str, TorchPredictor]:

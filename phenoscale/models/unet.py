@@ -1,6 +1,6 @@
 """The compact U-Net that every recipe's segmentation model is built on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
@@ -83,8 +83,13 @@ class UNet(nn.Module):
         up = sum(2 * 2**level for level in range(1, len(widths)))
         self.halo = -(-(down + up + 2 + 5 * detail) // self.stride) * self.stride
 
-    def forward(self, pixels: Tensor) -> list[Tensor]:
-        """Map (n, 3, y, x) pixels from 0 to 255 to the fine outputs, and any coarse ones."""
+    def forward(
+        self, pixels: Tensor, finish: Callable[[Tensor], Tensor] = lambda x: x
+    ) -> list[Tensor]:
+        """Map (n, 3, y, x) pixels from 0 to 255 to the fine outputs, and any coarse ones.
+
+        `finish` works on each value of the fine outputs before they are put in their places.
+        """
         x = (pixels - 128).mul_(1 / 64)  # exact in bfloat16
         if self.detail:
             smooth = functional.avg_pool2d(x, 4)
@@ -100,7 +105,7 @@ class UNet(nn.Module):
             x = self.decoders[level](x)
             if level == 1 and self.coarse:
                 coarse.append(self.coarse(x))
-        return [_shuffle(self.fine(x)), *coarse]
+        return [_shuffle(finish(self.fine(x))), *coarse]
 
 
 def folded(network: nn.Module) -> nn.Module:

@@ -15,7 +15,10 @@ def compiled(function: Callable[P, T]) -> Callable[P, T]:
     def machine_code() -> Any:
         import numba
 
-        return numba.njit(cache=True, nogil=True)(function)
+        try:
+            return numba.njit(cache=True, nogil=True)(function)
+        except RuntimeError:  # no folder can be written to, as in some containers
+            return numba.njit(nogil=True)(function)
 
     @wraps(function)
     def call(*arguments: P.args, **named: P.kwargs) -> T:

@@ -41,6 +41,10 @@ class Predictor(Protocol):
         """Map uint8 (n, y, x, 3) images to float32 (n, channel, y / k, x / k) outputs."""
         ...
 
+    def chances(self, image: np.ndarray) -> np.ndarray:
+        """One image's first output as uint8 (channel, y, x) probabilities, from 0 to 255."""
+        ...
+
 
 Networks = Mapping[str, Predictor]
 """A model's networks, by name. There are none where the user gives the masks."""

@@ -117,14 +117,15 @@ class Scan(ABC):
     def bounds(self, level: int = 0) -> Box:
         return Box.of([-(-n // 2**level) for n in self.sheet.shape])
 
-    def mosaic(self, patches: Iterable[Patch], box: Box, dtype: Any) -> np.ndarray:
-        """The sum of the patches within a box."""
+    def mosaic(
+        self, patches: Iterable[Patch], box: Box, dtype: Any, join: np.ufunc = np.maximum
+    ) -> np.ndarray:
+        """The patches within a box. `join` says what comes of those that overlap."""
         total = np.zeros(box.shape, dtype)
         for own, name, factor in patches:
             if (shared := box.clipped(own)).area:
-                total[shared.within(box)] += self.piece(name)[
-                    shared.within(own)
-                ] * total.dtype.type(factor)
+                part, piece = total[shared.within(box)], self.piece(name)[shared.within(own)]
+                join(part, piece * total.dtype.type(factor), out=part)
         return total
 
 
@@ -145,7 +146,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Paint:
-    """Make each layer as the sum of its patches."""
+    """Make each layer from its patches."""
 
     layers: Mapping[str, Sequence[Patch]]
     dtype: str

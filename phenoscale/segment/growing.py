@@ -11,10 +11,12 @@ from phenoscale.schema.compiled import compiled
 from phenoscale.schema.scan import Box
 
 CENTRE = 4
-START, ACCEPT = 166, 77
+START, ACCEPT = 115, 96
 """The votes, out of 255, that a seed needs from itself, and a neighbour from the frontier."""
 
-THRESHOLDS = range(89, 154, 13)
+THRESHOLDS = range(92, 125, 8)
+"""Focal loss draws votes towards the middle, so that even odds lie at about 105."""
+
 ONE_VOTER = 1 << 12
 """A pixel's tally is the sum of its votes, and this much for each. Tallies can be added up."""
 

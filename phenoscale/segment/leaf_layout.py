@@ -6,7 +6,7 @@ import numpy as np
 
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.scan import Box
-from phenoscale.segment.parts import Part, away_from, find_parts, grown
+from phenoscale.segment.parts import Part, away_from, cut_out, find_parts, grown
 
 MOST_LEAVES = 5000
 SPECK = 0.01
@@ -33,15 +33,6 @@ class Leaf:
     def centre(self) -> np.ndarray:
         centres = [part.points.mean(0) for part in self.blade]
         return np.average(centres, 0, [part.area for part in self.blade])
-
-
-def cut_out(parts: list[Part], box: Box) -> np.ndarray:
-    """A boolean mask of these parts, within a box."""
-    mask = np.zeros(box.shape, bool)
-    for part in parts:
-        shared = box.clipped(own := part.box)
-        mask[shared.within(box)] |= part.inside[shared.within(own)]
-    return mask
 
 
 def lay_out(

@@ -85,12 +85,18 @@ def _parts(
     return [parts[label] for label in sorted(parts)]
 
 
-def paint(parts: list[Part], shape: tuple[int, ...]) -> np.ndarray:
-    """A boolean mask of these parts."""
-    mask = np.zeros(shape, bool)
+def cut_out(parts: list[Part], box: Box) -> np.ndarray:
+    """A boolean mask of these parts, within a box."""
+    mask = np.zeros(box.shape, bool)
     for part in parts:
-        mask[part.window] |= part.inside
+        shared = box.clipped(own := part.box)
+        mask[shared.within(box)] |= part.inside[shared.within(own)]
     return mask
+
+
+def paint(parts: list[Part], shape: tuple[int, ...]) -> np.ndarray:
+    """A boolean mask of these parts, in a frame of this shape."""
+    return cut_out(parts, Box.of(shape))
 
 
 def grown(mask: np.ndarray, radius: int) -> np.ndarray:

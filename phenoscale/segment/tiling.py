@@ -9,16 +9,6 @@ import numpy as np
 
 from phenoscale.schema.recipe import Predictor
 
-_CHANCES = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / 24))).astype(np.uint8)
-
-
-def to_chances(logits: np.ndarray) -> np.ndarray:
-    """Float32 (channel, y, x) logits as uint8 probabilities, from 0 to 255."""
-    chances = np.empty(logits.shape, np.uint8)
-    for plane, out in zip(logits, chances, strict=True):
-        cv2.LUT(cv2.addWeighted(plane, 24, plane, 0, 128, dtype=cv2.CV_8U), _CHANCES, out)
-    return chances
-
 
 def predict(
     predictor: Predictor, images: Sequence[np.ndarray], *, tile: int, scales: Sequence[float] = (1,)

@@ -9,7 +9,7 @@ from phenoscale.schema.scan import Box
 from phenoscale.segment.parts import away_from
 from phenoscale.segment.trace_tiles import BEHIND, Hint, Window, make_tile, outlines
 
-ADVANCE = 16
+ADVANCE = 24
 """Predicted points that are kept at each step."""
 
 BURN_IN = 10

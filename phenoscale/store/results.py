@@ -77,6 +77,8 @@ class Results:
                 f"{self.url} has no dated image of the plant {plant!r}. See `plant` and `time` in "
                 f"the {name} table; they come from --pattern or --manifest."
             )
+        if len(rows["source"].unique()) < len(rows):
+            raise UsageError(f"An image of {plant!r} has several rows. Read the table {name}.")
         entries = self._current_entries()
         return plant_series(self.store, rows, columns[name], entries.__getitem__)
 

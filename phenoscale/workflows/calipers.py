@@ -48,13 +48,15 @@ class Calipers:
         self.rows: dict[str, dict[int | None, dict[str, float]]] = defaultdict(dict)
         for index, fields in enumerate(typed_rows(sheet, None)):
             file = fields.get("file", "").replace("\\", "/").removeprefix("./")
+            if not file:
+                continue
             if len(paths[file]) > 1:
                 raise sheet.error(index, f"{file} fits several images. Give its relative path.")
             if not paths[file]:
                 self.left_out.append(f"{file}: it is in {address}, but not among the images.")
                 continue
             try:
-                leaf = int(fields["leaf"]) if "leaf" in fields else None
+                leaf = int(fields["leaf"].removesuffix(".0")) if "leaf" in fields else None
                 given = (n for n in self.names if n in fields and fields[n].lower() not in MISSING)
                 values = {name: _positive(fields[name]) for name in given}
             except ValueError as error:

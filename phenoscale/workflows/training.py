@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
 from phenoscale.models import predictor
-from phenoscale.models.finetune import finetune_leaf, finetune_rosette
+from phenoscale.models.finetune import Training, finetune_leaf, finetune_rosette
 from phenoscale.models.modelfile import ModelFile, find_model
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.options import Options
@@ -76,14 +75,14 @@ def train(
     }
     keep_freed_memory()
     seed = int(access.digest(*(access.digest(e.truth.tobytes()).encode() for e in examples)), 16)
-    how: dict[str, Any] = {"seconds": 60 * minutes, "device": device, "seed": seed, "card": card}
+    training = Training(start, 60 * minutes, device, seed, card, on_step)
     if task == "rosette":
         stated = any(gives_states(example.truth) for example in examples)
         scenes = [_as_scene(example, stated) for example in examples]
-        trained = finetune_rosette(start, scenes, keep_states=not stated, on_step=on_step, **how)
+        trained = finetune_rosette(training, scenes, keep_states=not stated)
     else:
         photos = leaf_photos(task, examples, predictor.load(start, device), partial=partial)
-        trained = finetune_leaf(start, photos, task=task, on_step=on_step, **how)
+        trained = finetune_leaf(training, photos, task)
     access.write(target, trained.content)
     return Trained(target, len(examples), trained.description.card["steps"], labelled.left_out)
 

@@ -12,8 +12,8 @@ from phenoscale.schema.errors import ImageError
 from phenoscale.schema.scan import Box, Scan
 from phenoscale.schema.states import ANY_STATE, UNLABELLED
 from phenoscale.segment import tracing
-from phenoscale.segment.leaf_layout import cut_out, lay_out
-from phenoscale.segment.parts import away_from, extent, find_parts, grown, paint
+from phenoscale.segment.leaf_layout import lay_out
+from phenoscale.segment.parts import away_from, cut_out, extent, find_parts, grown, paint
 
 BLADE, VEIN, PETIOLE = 1, 2, 3
 """The classes of a user's mask."""
@@ -112,7 +112,7 @@ def _by_unet(rough: Rough) -> np.ndarray:
     where = grown(inside, reach) & ~grown(rough.blade >= 160, -reach)
     tissue, stalk = _look(rough, where)
     # Only the whole leaf shows where the blade ends and the petiole begins.
-    at_stalk = rough.enlarged(grown(rough.stalk.view(bool), reach))
+    at_stalk = rough.enlarged(grown(rough.stalk > 0, reach))
     core, stalk = rough.enlarged(inside), stalk & ~rough.enlarged(inside)
     blade = np.where(rough.enlarged(where), tissue & ~stalk & (core | ~at_stalk), core)
     return paint([p for p in find_parts(blade, 9) if core[p.window][p.inside].any()], blade.shape)
@@ -120,12 +120,19 @@ def _by_unet(rough: Rough) -> np.ndarray:
 
 def _stalk(rough: Rough, blade: np.ndarray) -> np.ndarray:
     """The vein pixels outside the blade, without the slivers that its edge leaves."""
-    where = grown(rough.stalk.view(bool), 3) & rough.zone.view(bool)
-    if not where.any():
+    if not rough.stalk.any():
         return np.zeros(0, bool)
+    left_over = (rough.blade > 127) & ~grown(_reduced(rough, blade), 2)
+    where = grown((rough.stalk > 0) | left_over, 3) & rough.zone
     tissue, stalk = _look(rough, where)
-    outside = tissue & rough.enlarged(where) & ~blade
-    return outside & (stalk | grown(grown(outside, -2), 2))
+    # Close up, a straight stalk may be taken for clutter. There the rough mask stands in.
+    sure = rough.stalk > 127
+    seen, there = (
+        cv2.blur(mask.astype(np.float32), (9, 9)) for mask in (sure & _reduced(rough, tissue), sure)
+    )
+    lost = rough.enlarged(rough.stalk * grown(seen < 0.6 * there - 1e-3, 3))
+    outside = (tissue & rough.enlarged(where) | lost) & ~blade
+    return outside & (stalk | lost | grown(grown(outside, -2), 2))
 
 
 def _petiole(outside: np.ndarray, blade: np.ndarray) -> np.ndarray | None:

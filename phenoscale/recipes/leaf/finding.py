@@ -8,20 +8,17 @@ from typing import Any
 import cv2
 import numpy as np
 
+from phenoscale.measure.exposure import is_grey
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.scan import Box, Scan
-from phenoscale.segment.leaf_layout import Leaf, cut_out, lay_out
-from phenoscale.segment.parts import Part, away_from, find_parts, grown, paint
-from phenoscale.segment.tiling import to_chances
+from phenoscale.segment.leaf_layout import Leaf, lay_out
+from phenoscale.segment.parts import away_from, cut_out, grown
+from phenoscale.segment.stalks import blades_and_stalks
 from phenoscale.segment.trace_tiles import Hint
 
-SURE = 0.8
-"""A blade on which the network's mean probability is lower is something else."""
-
-FAINT_STALK = 60
 MARGIN = 8  # rough pixels around a leaf
 LARGEST_LEAF = 120_000_000
-CONTEXT = 48
+CONTEXT = 64
 
 
 def rough_level(shape: Sequence[int]) -> int:
@@ -38,7 +35,7 @@ def chances(scan: Scan, box: Box, level: int = 0) -> np.ndarray:
     seen = box.grown(CONTEXT).clipped(scan.bounds(level))
     below, right = (-n % network.stride for n in seen.shape)
     image = cv2.copyMakeBorder(scan.pixels(seen, level), 0, below, 0, right, cv2.BORDER_REPLICATE)
-    return to_chances(network(image[None])[0][0][:, *box.within(seen)])
+    return network.chances(image)[:, *box.within(seen)]
 
 
 def find_leaves(scan: Scan, _: object) -> list[dict[str, Any]]:
@@ -47,18 +44,29 @@ def find_leaves(scan: Scan, _: object) -> list[dict[str, Any]]:
     bounds = scan.bounds(level)
     blade, stalk, seam = chances(scan, bounds, level)
     smallest = max(40, scan.sheet.settings.smallest_leaf * bounds.area)
-    blades, stalks = _blades_and_stalks(blade, stalk)
+    blades, stalks = blades_and_stalks(blade, stalk)
     leaves = lay_out(blades, stalks, seam > 100, smallest)
+    if not leaves and is_grey(whole := scan.pixels(bounds, level)) and whole.std() > 20:
+        raise ImageError(
+            "it is a grey image in which no leaf was found, and the leaf model needs colour. "
+            "Scan it in colour, or measure it with --masks."
+        )
     taken = cut_out([part for leaf in leaves for part in leaf.blade + leaf.stalks], bounds)
     pixels = scan.pixels(bounds, level)[::4, ::4]
     ground = np.median(pixels[~taken[::4, ::4]], 0) if not taken[::4, ::4].all() else np.zeros(3)
-    found = []
+    found, tissue = [], cv2.add(blade, stalk)
+    sure = tissue > 127
     for leaf in leaves:
         box = check_size(whole_box(leaf).grown(MARGIN).clipped(bounds), level)
         own, stalks = cut_out(leaf.blade, box), cut_out(leaf.stalks, box)
         zone = away_from(own | stalks) < away_from(taken[box.within()] & ~own & ~stalks)
         close = grown(own, 2) & zone
-        planes = (np.maximum(blade[box.within()], own * np.uint8(128)) * close, stalks, zone)
+        chance = np.where(own, tissue[box.within()], np.minimum(blade[box.within()], 127))
+        planes = (
+            chance * (close & ~(stalks & sure[box.within()])),
+            tissue[box.within()] * stalks,
+            zone,
+        )
         found.append(
             {
                 "box": box,
@@ -69,23 +77,6 @@ def find_leaves(scan: Scan, _: object) -> list[dict[str, Any]]:
             }
         )
     return found
-
-
-def _blades_and_stalks(blade: np.ndarray, stalk: np.ndarray) -> tuple[list[Part], np.ndarray]:
-    """Stalks are taken generously, since a close look follows. They include small parts that
-    were taken for blade, such as a petiole's foot."""
-    either = cv2.add(blade, stalk)
-    broad, blades = (either > 127) & (blade >= stalk), []
-    stalks = (either > 127) | (stalk > FAINT_STALK)
-    for whole in find_parts(stalks, 20):
-        own = whole.pieces(broad[whole.window])
-        largest = max((part.area for part in own), default=0)
-        blades += [
-            part
-            for part in own
-            if part.area > 0.03 * largest and either[part.window][part.inside].mean() > SURE * 255
-        ]
-    return blades, stalks & ~paint(blades, blade.shape)
 
 
 def whole_box(leaf: Leaf) -> Box:
@@ -126,19 +117,19 @@ class Rough:
 
     @property
     def stalk(self) -> np.ndarray:
+        """Likewise."""
         return self.scan.piece(self.found["piece"])[1]
 
     @property
     def zone(self) -> np.ndarray:
         """Where no other leaf is nearer."""
-        return self.scan.piece(self.found["piece"])[2]
+        return self.scan.piece(self.found["piece"])[2].view(bool)
 
     def enlarged(self, mask: np.ndarray) -> np.ndarray:
-        """A rough mask as a boolean one that covers `box`."""
-        large = cv2.resize(
-            mask.view(np.uint8), None, fx=self.step, fy=self.step, interpolation=cv2.INTER_NEAREST
-        )
-        return large[: self.box.shape[0], : self.box.shape[1]].view(bool)
+        """A rough mask or probability as a boolean mask that covers `box`."""
+        chance = mask * np.uint8(255) if mask.dtype == bool else mask
+        large = cv2.resize(chance, None, fx=self.step, fy=self.step)
+        return large[: self.box.shape[0], : self.box.shape[1]] > 127
 
     def hint(self, level: int) -> Hint:
         """For a trace on this level. An empty rim closes the outline where the frame cuts it."""

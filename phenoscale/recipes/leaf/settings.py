@@ -15,7 +15,7 @@ class LeafSettings(Settings):
         "grower", description="`grower` spreads from seeds; `unet` thresholds every pixel."
     )
     seed_spacing: int = Field(
-        16, ge=1, le=256, description="The grower has a seed in each square of this many pixels."
+        4, ge=1, le=256, description="The grower has a seed in each square of this many pixels."
     )
     smallest_leaf: float = Field(
         0.0002, gt=0, lt=1, description="The least share of the image that a blade covers."

@@ -9,7 +9,6 @@ import numpy as np
 from phenoscale.schema.scan import Box, Patch, Scan, Sheet, Step, Steps, rounds
 from phenoscale.segment import growing
 from phenoscale.segment.parts import extent
-from phenoscale.segment.tiling import to_chances
 
 Reply = dict[str, Any]
 
@@ -48,11 +47,13 @@ def cast_votes(scan: Scan, wanted: Sequence[int]) -> Reply | None:
     box = extent(blade[1:-1, 1:-1]).moved(*wanted[:2])
     if not box.area:
         return None
-    logits = predict_box(scan, box)
+    votes = predict_box(scan, box)
     if scan.sheet.settings.veins == "unet":
-        votes = to_chances(logits[growing.CENTRE][None])[0] + np.uint16(growing.ONE_VOTER)
-        return {"box": box, "votes": scan.keep(votes)}
-    votes, blade = to_chances(logits), np.ascontiguousarray(blade[box.grown(1).within(around)])
+        return {
+            "box": box,
+            "votes": scan.keep(votes[growing.CENTRE] + np.uint16(growing.ONE_VOTER)),
+        }
+    blade = np.ascontiguousarray(blade[box.grown(1).within(around)])
     seeds = growing.seeds(box, scan.sheet.settings.seed_spacing) - box[:2]
     sure = blade[1:, 1:][*seeds.T] & (votes[growing.CENTRE][*seeds.T] >= growing.START)
     pieces = {"votes": votes, "links": growing.link(votes, blade), "seeds": seeds[sure]}
@@ -60,13 +61,13 @@ def cast_votes(scan: Scan, wanted: Sequence[int]) -> Reply | None:
 
 
 def predict_box(scan: Scan, box: Box) -> np.ndarray:
-    """The grower's (9, y, x) logits. They are those of one pass over the whole image."""
+    """The grower's (9, y, x) votes. They are those of one pass over the whole image."""
     network = scan.network("veins")
     window = box.grown(network.halo, network.stride).clipped(scan.bounds().grown(0, network.stride))
     seen = window.clipped(scan.bounds())
     below, right = window.bottom - seen.bottom, window.right - seen.right
     image = cv2.copyMakeBorder(scan.pixels(seen), 0, below, 0, right, cv2.BORDER_REPLICATE)
-    return np.asarray(network(image[None])[0][0][:, *box.within(window)])
+    return np.ascontiguousarray(network.chances(image)[:, *box.within(window)])
 
 
 def grow(scan: Scan, unit: list[Any]) -> list[Any]:
@@ -99,7 +100,7 @@ def count_votes(scan: Scan, unit: list[Any]) -> Patch:
 def threshold_veins(scan: Scan, unit: list[Any]) -> Reply:
     number, box, patches = unit[0], Box(*unit[1]), unit[2]
     blade = scan.layer("blade", box) == number
-    means = growing.mean_votes(scan.mosaic(patches, box, np.uint16))
+    means = growing.mean_votes(scan.mosaic(patches, box, np.uint16, np.add))
     means *= blade
     threshold = growing.best_threshold(means, int(np.count_nonzero(blade)))
     return {"threshold": threshold / 255, "piece": scan.keep(means >= threshold)}

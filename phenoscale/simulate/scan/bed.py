@@ -112,7 +112,7 @@ def _chart(rng: Generator) -> np.ndarray:
 
 def _tape(rng: Generator) -> np.ndarray:
     """Tape, a reference square or a pen; often green, so that colour alone does not make a leaf."""
-    height = log_uniform(rng, 6, 160)
+    height = log_uniform(rng, 12, 160)
     card = _card(rng, height, height * (1 if rng.random() < 0.4 else log_uniform(rng, 1, 14)))
     if rng.random() < 0.4:
         card[..., :3] = colour(rng, (70, 175), (0.3, 1), (0.15, 0.8))

@@ -39,7 +39,7 @@ def wander(rng: Generator, count: int, knots: int) -> np.ndarray:
 def draw_form(rng: Generator) -> Form:
     """A simple, palmate or compound leaf."""
     form, kind = Form(), rng.random()
-    rib = log_uniform(rng, 0.0035, 0.018)
+    rib = log_uniform(rng, 0.0035, 0.02)
     if kind < 0.62:
         width = log_uniform(rng, 0.025, 0.2) if rng.random() < 0.22 else rng.uniform(0.2, 0.55)
         rib = min(rib, width / 7)

@@ -39,10 +39,8 @@ def render_leaf(rng: Generator, length: float) -> Labelled:
     for outline in form.outlines:
         venation.fill(blade, outline)
     bite(rng, blade, form.outlines[0], length)
-    if form.rachis:
-        venation.draw_stroke(blade, form.rachis)
-    if form.petiole:
-        venation.draw_stroke(stalk, form.petiole)
+    for stroke in filter(None, (form.rachis, form.petiole)):
+        venation.draw_stroke(stalk, stroke)
     for stroke in filter(None, [*form.veins, form.rachis, form.petiole]):
         venation.draw_stroke(main, stroke, 0.3)
         venation.draw_stroke(main_label, stroke, 0.75)
