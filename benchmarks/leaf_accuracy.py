@@ -96,6 +96,24 @@ def tomato(model):
     }
 
 
+def unlabelled(model):
+    """Scans whose number of leaves is known: how many get that number, and how many are traced."""
+    networks = predictor.load(find_model(model or "leaf", "leaf"), "auto")
+    swedish = sorted(DATA.glob("cultivar/swedish/*/*/*"))[::4]
+    compound = [path for path in swedish if path.parent.name in ("leaf10", "leaf14")]
+    for label, paths, count in (
+        ("Swedish, simple", sorted(set(swedish) - set(compound)), 1),
+        ("Swedish, rowans", compound, 1),
+        ("tomato", sorted(ROOT.glob("tomato/images/*")), 1),
+        ("ten per scan", sorted(ROOT.glob("ten_per_scan/*.JPG")), 10),
+    ):
+        frames = [Frame(read(path)) for path in paths]
+        RECIPE.stages[0].run(frames, LeafSettings(veins="none"), networks)
+        right = sum(len(frame.notes["leaves"]) == count for frame in frames)
+        traced = [leaf["method"] == "tracer" for frame in frames for leaf in frame.notes["leaves"]]
+        row(label, f"{right} of {len(paths)} right", f"{sum(traced)} of {len(traced)} traced")
+
+
 def blade(label, folders, model):
     for method in ("tracer", "unet"):
         scores = phenoscale.evaluate("blade", **folders, model=model, blade=method)
@@ -130,16 +148,11 @@ def main():
                     out=scratch / "model", minutes=options.minutes,
                 )  # fmt: skip
                 score(f"after {trained.steps} steps", held, trained.model)
-    for label, (recall, share, pieces) in (
-        {} if options.only == "blade" else tomato(options.model)
-    ).items():
-        row(
-            "tomato",
-            label,
-            f"recall {recall:.3f}",
-            f"marks {share:.1%}",
-            f"{pieces:.0f} components",
-        )
+    if options.only != "veins":
+        unlabelled(options.model)
+    if options.only != "blade":
+        for label, (recall, share, pieces) in tomato(options.model).items():
+            row("tomato", label, f"recall {recall:.3f}", f"{share:.1%}", f"{pieces:.0f} components")
 
 
 if __name__ == "__main__":

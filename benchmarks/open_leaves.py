@@ -1,8 +1,8 @@
 """The open leaf images, with labels good enough to train on, and what is kept back from training.
 
 The grapevine outlines and main veins are hand-traced, and the zelkova veins are another model's.
-The rest is model-labelled here: blades on white by a threshold, and lamina by the absence of any
-ridge. What neither settles is left unlabelled.
+The rest is model-labelled here: blades on white by a threshold, and fine veins and lamina by local
+contrast. What neither settles is left unlabelled.
 """
 
 import json
@@ -46,14 +46,15 @@ def large(mask, smallest):
     return mask & (np.bincount(parts.ravel()) > smallest)[parts]
 
 
-def smooth_lamina(image, blade):
-    """The part of the blade with the weakest ridges or valleys, at any width up to 10 px."""
-    grey, ridge = image[..., 1].astype(np.float32), 0
-    for sigma in (1.2, 2.2, 4):
-        soft = cv2.GaussianBlur(grey, (0, 0), sigma)
-        xx, xy, yy = (cv2.Sobel(soft, -1, *order) for order in ((2, 0), (1, 1), (0, 2)))
-        ridge = np.maximum(ridge, sigma**2 * (np.abs(xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
-    return ridge < np.quantile(ridge[blade], 0.5)
+def pale_lines(image, blade):
+    """Long lines that are paler than their surroundings, and all that is darker than those."""
+    grey = image[..., :2].mean(2, dtype=np.float32)
+    inner = grow(blade, -4).astype(np.float32)
+    around = cv2.GaussianBlur(grey * inner, (0, 0), 4) / (cv2.GaussianBlur(inner, (0, 0), 4) + 1e-6)
+    excess = (cv2.GaussianBlur(grey, (0, 0), 0.6) - around) * inner
+    lines = excess > 0.9 * excess[inner > 0].std()
+    parts, _ = ndimage.label(lines, np.ones((3, 3)))
+    return lines & (np.bincount(parts.ravel()) > 40)[parts], excess < 0
 
 
 def labelled(image, blade, veins=None, lamina=None):
@@ -78,7 +79,9 @@ def grapevine_scans(root):
                 > 0
                 for kind in ("blade", "veins")
             )
-            lamina = smooth_lamina(image, blade) & ~grow(veins, 2)
+            pale, dark = pale_lines(image, blade)
+            beside = grow(veins, 8) & ~(pale & ~grow(veins, 3))
+            lamina = (dark | beside | ~grow(blade, -5)) & ~veins
             photo = labelled(image, blade, veins & grow(grow(veins, -1), 1), lamina)
             lab = cv2.cvtColor(cv2.blur(image, (9, 9)), cv2.COLOR_RGB2LAB)
             photo.known[..., STALK][grow(lab[..., 0] < 185, 12) & ~blade] = 0
@@ -98,7 +101,11 @@ def backlit(root):
             for key, line in leaf.items():
                 if key[0] in "mdp" and key[1:] in ("", "1", "2", "3"):
                     cv2.polylines(drawn, [np.rint(line).astype(np.int32)], False, 1, 2)
-        photo = labelled(image, blade, drawn > 0, smooth_lamina(image, blade) & ~grow(drawn, 5))
+        pale, dark = pale_lines(image, blade)
+        photo = labelled(image, blade)
+        if pale[drawn > 0].mean() > 0.4:  # red leaves have dark main veins
+            lamina = (dark | ~grow(blade, -4)) & ~grow(drawn, 1)
+            photo = labelled(image, blade, pale | (drawn > 0), lamina)
         photo.known[..., SEAM][grow(blade, -70)] = 255
         yield photo
 
@@ -147,7 +154,7 @@ def photos_and_cutouts(data, network):
     root = data / "leaf"
     scans, lit, elm = list(grapevine_scans(root)), list(backlit(root)), [zelkova(root)]
     if network == "veins":
-        return scans * 4 + lit + elm * 12, []
+        return scans * 3 + [photo for photo in lit if photo.has(VEIN)] + elm * 8, []
     tens = list(ten_per_scan(root))
     cutouts = [leaf for photo in scans + lit + tens for leaf in cut_outs(photo)]
     return scans * 5 + lit + tens * 4 + elm * 2, cutouts

@@ -155,7 +155,7 @@ def test_an_outline_is_filled_at_pixel_centres():
 
 @pytest.mark.parametrize("method", ["tracer", "unet"])
 def test_simulated_blades_and_petioles_are_found(method):
-    own = scan(6, (1400, 2000), (1, 2))
+    own = scan(1, (1400, 2000), (1, 2))
     layers, leaves = measured(own.image, blade=method, veins="none")
     assert [leaf["blade_method"] for leaf in leaves] == [method] * 2
     assert iou(layers["blade"] > 0, own.targets[..., BLADE] > 127) > 0.985
@@ -263,6 +263,15 @@ def test_a_turned_scan_with_a_white_line_gives_the_same_leaf(vine):
         assert leaf[name] == pytest.approx(upright[name], rel=bound), name
 
 
+def test_a_hole_is_not_blade_but_a_lesion_is(vine):
+    image, before = vine[0].copy(), vine[1]
+    cv2.circle(image, (1450, 1250), 30, (238, 228, 226), -1)
+    cv2.circle(image, (1950, 1250), 30, (45, 35, 30), -1)
+    (after,) = measured(image, veins="none")[1]
+    lost = after["blade_hole_area_px"] - before["blade_hole_area_px"]
+    assert lost == pytest.approx(np.pi * 30**2, rel=0.1)
+
+
 def test_a_leaf_that_the_frame_cuts_is_flagged(vine):
     image, whole = vine
     (petiole,), (blade,) = (measured(image[top:].copy(), veins="none")[1] for top in (450, 1200))
@@ -274,8 +283,7 @@ def test_a_leaf_that_the_frame_cuts_is_flagged(vine):
 
 def test_leaves_that_touch_get_a_row_each(data):
     image = read(data / "leaf/ten_per_scan/4_32.JPG")[150:900, 100:1450]
-    _, apart = measured(image.copy(), veins="none")
-    layers, _ = measured(image.copy(), veins="none")
+    layers, apart = measured(image.copy(), veins="none")
     second = layers["blade"] == 2
     gap = next(
         n for n in range(400) if (np.roll(second, -n, 1) & (layers["blade"] == 1)).sum() > 300

@@ -11,10 +11,10 @@ from phenoscale.schema.compiled import compiled
 from phenoscale.schema.scan import Box
 
 CENTRE = 4
-START, ACCEPT = 115, 96
+START, ACCEPT = 105, 90
 """The votes, out of 255, that a seed needs from itself, and a neighbour from the frontier."""
 
-THRESHOLDS = range(92, 125, 8)
+THRESHOLDS = range(86, 119, 8)
 """Focal loss draws votes towards the middle, so that even odds lie at about 105."""
 
 ONE_VOTER = 1 << 12

@@ -6,7 +6,8 @@ import numpy as np
 
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.scan import Box
-from phenoscale.segment.parts import Part, away_from, cut_out, find_parts, grown
+from phenoscale.segment.parts import Part, cut_out, find_parts, grown
+from phenoscale.segment.touching import part_blades
 
 MOST_LEAVES = 5000
 SPECK = 0.01
@@ -19,7 +20,8 @@ class Leaf:
 
     blade: list[Part]
     stalks: list[Part]
-    touches: bool = False
+    touches: bool
+    necked: bool  # it may be several leaves
 
     @property
     def area(self) -> int:
@@ -38,13 +40,13 @@ class Leaf:
 def lay_out(
     blades: list[Part], stalk: np.ndarray, seam: np.ndarray | None, smallest: float
 ) -> list[Leaf]:
-    """The leaves in reading order, given parts of blade and boolean masks of stalks and seams."""
+    """The leaves in reading order, from parts of blade, a mask of stalks and seams' chances."""
     if sum(part.area >= smallest for part in blades) > MOST_LEAVES:
         raise ImageError(f"it has over {MOST_LEAVES:,} leaves, the limit. Raise `smallest_leaf`.")
     leaves = []
     for blade in (part for part in blades if part.area >= smallest / 4):
-        pieces = [blade] if seam is None else _split(blade, seam[blade.window])
-        leaves += [Leaf([piece], [], touches=len(pieces) > 1) for piece in pieces]
+        pieces = [(blade, False)] if seam is None else part_blades(blade, seam, stalk)
+        leaves += [Leaf([piece], [], len(pieces) > 1, necked) for piece, necked in pieces]
     numbers = np.zeros(stalk.shape, np.uint16)
     for number, leaf in enumerate(leaves, 1):
         numbers[leaf.blade[0].window][leaf.blade[0].inside] = number
@@ -55,17 +57,6 @@ def lay_out(
     return _in_reading_order(
         [leaf for leaf in leaves if leaf.area >= max(smallest, SPECK * largest)]
     )
-
-
-def _split(blade: Part, seam: np.ndarray) -> list[Part]:
-    """Blades that touch, parted along their seam. A seam within one leaf parts nothing large."""
-    pieces = blade.pieces(~seam) if seam[blade.inside].any() else []
-    largest = max((piece.area for piece in pieces), default=0)
-    cores = [piece for piece in pieces if piece.area > 0.15 * largest]
-    if len(cores) < 2:
-        return [blade]
-    nearest = np.argmin([away_from(cut_out([core], blade.box)) for core in cores], 0)
-    return [max(blade.pieces(nearest == n), key=lambda p: p.area) for n in range(len(cores))]
 
 
 def _attach(stalk: Part, numbers: np.ndarray, leaves: list[Leaf], smallest: float) -> None:
@@ -95,7 +86,7 @@ def _attach(stalk: Part, numbers: np.ndarray, leaves: list[Leaf], smallest: floa
             numbers[part.window][part.inside] = number
         whole.blade += other.blade
         whole.stalks += other.stalks
-        other.blade = []
+        other.blade, whole.necked = [], True
 
 
 def _leads_into(stalk: Part, contact: np.ndarray, leaf: Leaf) -> bool:

@@ -42,10 +42,13 @@ def _corrected(blade: np.ndarray, thin: np.ndarray) -> np.ndarray:
     stalks = find_parts(thin, 8)
     if not stalks:
         return blade
-    result, reach = blade.copy(), away_from(blade)
+    result, rim = blade.copy(), grown(blade, 1)
     depth = away_from(~np.pad(blade | thin, 1))[1:-1, 1:-1]
     for stalk in stalks:
-        along, depths = (field[stalk.window][stalk.inside] for field in (reach, depth))
+        root = stalk.inside & rim[stalk.window]
+        if not root.any():
+            continue
+        along, depths = away_from(root)[stalk.inside], depth[stalk.window][stalk.inside]
         thirds = np.histogram(along, 3, (0, along.max()))[0]
         if thirds[2] < 0.6 * thirds[0] and along.max() < 10 * depths.max():
             result[stalk.window] |= stalk.inside

@@ -7,13 +7,22 @@ from typing import Any
 import cv2
 import numpy as np
 
-from phenoscale.recipes.leaf.finding import Rough, chances, check_size, whole_box
+from phenoscale.recipes.leaf.finding import Rough, chances, check_size, flags, whole_box
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.scan import Box, Scan
 from phenoscale.schema.states import ANY_STATE, UNLABELLED
 from phenoscale.segment import tracing
 from phenoscale.segment.leaf_layout import lay_out
-from phenoscale.segment.parts import away_from, cut_out, extent, find_parts, grown, paint
+from phenoscale.segment.parts import (
+    Part,
+    away_from,
+    cut_out,
+    extent,
+    filled,
+    find_parts,
+    grown,
+    paint,
+)
 
 BLADE, VEIN, PETIOLE = 1, 2, 3
 """The classes of a user's mask."""
@@ -59,31 +68,30 @@ def _window(
 def cut_leaf(scan: Scan, unit: list[Any]) -> Reply | None:
     """A leaf's masks, from its trace if that is sound and else from the U-Net."""
     rough, traced = Rough(scan, unit[0]), unit[1]
-    fault, blade = traced.get("fault"), None
+    fault, whole = traced.get("fault"), None
     if "outline" in traced:
-        blade = tracing.fill(scan.piece(traced["outline"]), rough.box)
-        if _misses_part(rough, blade):
-            fault, blade = "the trace missed part of the rough mask", None
-        else:
-            blade &= ~_holes(rough, blade)
-    method = "unet" if blade is None else "tracer"
-    if blade is None:
-        blade = _by_unet(rough)
+        whole = tracing.fill(scan.piece(traced["outline"]), rough.box)
+        if _misses_part(rough, whole):
+            fault, whole = "the trace missed part of the rough mask", None
+    method = "unet" if whole is None else "tracer"
+    if whole is None:
+        whole = filled(_by_unet(rough))
+    blade = whole & ~_holes(rough, whole)
     if not rough.zone.all():
         blade &= rough.enlarged(rough.zone)
     if not blade.any():
         return None
-    note = {"method": method, "fault": fault, "touches": rough.found["touches"]}
-    return _kept(scan, rough.box, note, blade=blade, petiole=_petiole(_stalk(rough, blade), blade))
+    note = {"method": method, "fault": fault, "flags": rough.found["flags"]}
+    return _kept(scan, rough.box, note, blade=blade, petiole=_petiole(_stalk(rough, whole), blade))
 
 
 def _reduced(rough: Rough, mask: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(mask[:: rough.step, :: rough.step])
 
 
-def _misses_part(rough: Rough, filled: np.ndarray) -> bool:
+def _misses_part(rough: Rough, whole: np.ndarray) -> bool:
     sure = rough.blade > 200
-    missed = sure & ~grown(_reduced(rough, filled), 2)
+    missed = sure & ~grown(_reduced(rough, whole), 2)
     return bool(np.count_nonzero(missed) > 0.002 * np.count_nonzero(sure))
 
 
@@ -99,11 +107,25 @@ def _look(rough: Rough, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return tissue, stalk & tissue
 
 
-def _holes(rough: Rough, filled: np.ndarray) -> np.ndarray:
-    """Ground within the outline. It is looked for only where the rough mask has its doubts."""
-    doubtful = (rough.blade < 160) & grown(_reduced(rough, filled), -2)
-    where = grown(doubtful, 4)
-    return rough.enlarged(where) & ~_look(rough, where)[0]
+def _holes(rough: Rough, whole: np.ndarray) -> np.ndarray:
+    """Ground within the outline. It is looked for only where the rough mask has its doubts.
+
+    A hole shows the ground. A patch that is nearer to the leaf in colour is a lesion.
+    """
+    where = grown((rough.blade < 160) & grown(_reduced(rough, whole), -2), 4)
+    if not where.any():
+        return np.zeros(whole.shape, bool)
+    small = rough.scan.pixels(rough.small, rough.found["level"])
+    ground, leaf = rough.found["ground"], np.median(small[rough.blade > 127], 0)
+
+    def shows_ground(part: Part) -> bool:
+        colours = rough.scan.pixels(part.box.moved(*rough.box[:2]))[part.inside]
+        colours = colours[:: 1 + len(colours) // 2000].astype(float)
+        near, far = (np.linalg.norm(colours - own, axis=1) for own in (ground, leaf))
+        return bool(np.mean(near < far) > 0.25)
+
+    parts = find_parts(whole & rough.enlarged(where) & ~_look(rough, where)[0])
+    return paint(list(filter(shows_ground, parts)), whole.shape)
 
 
 def _by_unet(rough: Rough) -> np.ndarray:
@@ -169,7 +191,7 @@ def cut_given(scan: Scan, _: object) -> list[Reply]:
     for leaf in lay_out(find_parts(blade), given == PETIOLE, None, smallest):
         box = check_size(whole_box(leaf), 0)
         own = cut_out(leaf.blade, box)
-        note = {"method": "mask", "fault": None, "touches": leaf.touches, "veined": veined}
+        note = {"method": "mask", "fault": None, "flags": flags(leaf), "veined": veined}
         petiole = _petiole(cut_out(leaf.stalks, box), own)
         veins = own & (given[box.within()] == VEIN)
         replies.append(_kept(scan, box, note, blade=own, veins=veins, petiole=petiole))

@@ -45,7 +45,7 @@ def find_leaves(scan: Scan, _: object) -> list[dict[str, Any]]:
     blade, stalk, seam = chances(scan, bounds, level)
     smallest = max(40, scan.sheet.settings.smallest_leaf * bounds.area)
     blades, stalks = blades_and_stalks(blade, stalk)
-    leaves = lay_out(blades, stalks, seam > 100, smallest)
+    leaves = lay_out(blades, stalks, seam, smallest)
     if not leaves and is_grey(whole := scan.pixels(bounds, level)) and whole.std() > 20:
         raise ImageError(
             "it is a grey image in which no leaf was found, and the leaf model needs colour. "
@@ -73,10 +73,14 @@ def find_leaves(scan: Scan, _: object) -> list[dict[str, Any]]:
                 "level": level,
                 "piece": scan.keep(np.stack(planes)),
                 "ground": ground.astype(int).tolist(),
-                "touches": leaf.touches,
+                "flags": flags(leaf),
             }
         )
     return found
+
+
+def flags(leaf: Leaf) -> dict[str, bool]:
+    return {"touches_leaf": leaf.touches, "may_be_several": leaf.necked}
 
 
 def whole_box(leaf: Leaf) -> Box:

@@ -26,7 +26,7 @@ def measure_leaf(scan: Scan, unit: list[Any]) -> Row:
     number, note = unit
     boxes = {name: Box(*box) for name, box in note["boxes"].items()}
     row: Row = {"leaf": number, "blade_method": note["method"], "trace_fault": note["fault"]}
-    row |= {"touches_leaf": note["touches"], "vein_threshold": note.get("threshold")}
+    row |= note["flags"] | {"vein_threshold": note.get("threshold")}
     inner = scan.bounds().grown(-FRAME)
     if box := boxes.get("petiole"):
         petiole, outlines, traits = _organ(scan, "petiole", box, number)

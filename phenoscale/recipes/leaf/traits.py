@@ -33,6 +33,7 @@ FLAGS = (
     Trait("cut_by_frame", "bool", "", "The blade reaches the image's edge."),
     Trait("petiole_cut_by_frame", "bool", "", "The petiole does; null if there is none."),
     Trait("touches_leaf", "bool", "", "It touches another leaf, which may hide a part of it."),
+    Trait("may_be_several", "bool", "", "It has a neck or leaflets, as leaves that touch have."),
 )
 LEAF = Trait("leaf", "int", "", "The leaf's number in reading order, and its value in the layers.")
 LEAVES = (
