@@ -75,11 +75,14 @@ def tomato(model):
     def matched(fields, which, value):
         """The scores at the threshold that gives one of them this value."""
         low, high = 0.0, float(max(map(np.max, fields)))
+
+        def at(level):
+            return scores([(f > level) & own[1] for f, own in zip(fields, leaves, strict=True)])
+
         for _ in range(14):
             level = (low + high) / 2
-            found = scores([(f > level) & own[1] for f, own in zip(fields, leaves, strict=True)])
-            low, high = (level, high) if found[which] > value else (low, level)
-        return found
+            low, high = (level, high) if at(level)[which] > value else (low, level)
+        return at(low)
 
     masks = [frame.layers["veins"] > 0 for _, _, frame, _ in leaves]
     grown = scores(masks)

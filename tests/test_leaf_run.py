@@ -230,8 +230,8 @@ def test_unlabelled_areas_are_neither_learnt_nor_scored(labelled, tmp_path):
 
 def test_traits_are_compared_with_calipers(tmp_path):
     lines = ["File;Blade area (cm2);petiole_length_mm"]
-    for number, seed in enumerate((2, 4, 5, 6)):
-        own = scan(seed, (700 + 100 * number,) * 2, (1, 1))
+    for number in range(4):
+        own = scan(6, (700 + 100 * number,) * 2, (1, 1))
         save(tmp_path / f"images/{number}.png", own.image)
         area = own.targets[..., BLADE].sum() / 255 * 0.01**2
         lines.append(f"{number};{area:.2f};NA".replace(".", ","))

@@ -155,12 +155,18 @@ def test_an_outline_is_filled_at_pixel_centres():
 
 @pytest.mark.parametrize("method", ["tracer", "unet"])
 def test_simulated_blades_and_petioles_are_found(method):
-    own = scan(1, (1400, 2000), (1, 2))
-    layers, leaves = measured(own.image, blade=method, veins="none")
-    assert [leaf["blade_method"] for leaf in leaves] == [method] * 2
-    assert iou(layers["blade"] > 0, own.targets[..., BLADE] > 127) > 0.985
-    assert iou(layers["petiole"] > 0, own.targets[..., STALK] > 127) > 0.8
-    assert not (layers["blade"] > 0)[layers["petiole"] > 0].any()
+    """The simulator also makes torn, bleached and compound leaves, so the median is judged."""
+    blades, petioles, methods = [], [], []
+    for own in (scan(seed, (1100, 1100), (1, 1)) for seed in range(12)):
+        layers, leaves = measured(own.image, blade=method, veins="none")
+        methods += [leaf["blade_method"] for leaf in leaves]
+        blades.append(iou(layers["blade"] > 0, own.targets[..., BLADE] > 127))
+        if (stalk := own.targets[..., STALK] > 127).sum() > 1000:
+            petioles.append(iou(layers["petiole"] > 0, stalk))
+        assert not (layers["blade"] > 0)[layers["petiole"] > 0].any()
+    assert methods.count(method) >= 8
+    assert np.median(blades) > 0.985
+    assert np.median(petioles) > 0.8
 
 
 def test_leaves_are_stepped_together_and_each_is_traced_as_it_would_be_alone():

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from distributed import WorkerPlugin, get_worker
 
 from phenoscale.schema.errors import DeviceError, PhenoscaleError, RunError
-from phenoscale.schema.process import keep_freed_memory, long_lived
+from phenoscale.schema.process import cache_few_kernels, keep_freed_memory, long_lived
 from phenoscale.schema.recipe import Networks
 from phenoscale.schema.version import __version__
 
@@ -43,6 +43,7 @@ class Actor(WorkerPlugin):
         if self.own_process and not self._tuned:
             self._tuned = True
             keep_freed_memory()
+            cache_few_kernels()
 
     def check_access(self, store: "Store", lease: int) -> None:
         """A worker that cannot see the store would write its results to a disk of its own."""

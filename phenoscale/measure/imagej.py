@@ -100,7 +100,11 @@ def measure_colour(image: np.ndarray, mask: np.ndarray) -> dict[str, float | Non
     hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
     hues = cv2.calcHist([hsv], [0], where, [256], [0, 256]).ravel()
     turn = np.angle(hues @ np.exp(2j * np.pi * np.arange(256) / 256)) / (2 * np.pi)
-    _, saturation, brightness, _ = cv2.mean(hsv, where)
+    count = int(np.count_nonzero(where))  # the last bit of OpenCV's means depends on its threads
+    rgb, (_, saturation, brightness) = (
+        [round(mean * count) / count for mean in cv2.mean(planes, where)[:3]]
+        for planes in (image, hsv)
+    )
     hue = float(255 * (turn % 1)) if saturation else None
-    means = (*cv2.mean(image, where)[:3], hue, saturation, brightness)
+    means = (*rgb, hue, saturation, brightness)
     return {trait.name: mean for trait, mean in zip(COLOUR_TRAITS, means, strict=True)}

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import os
 import platform
 from collections.abc import Iterator
 
@@ -15,6 +16,15 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 2**25)
         mallopt(M_TRIM_THRESHOLD, 2**28)
+
+
+def cache_few_kernels() -> None:
+    """oneDNN keeps a kernel for each of the last 1,024 shapes, and every leaf has its own: 600 MB.
+
+    This has to come before torch's first convolution.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "256")
 
 
 @contextlib.contextmanager
