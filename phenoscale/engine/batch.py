@@ -142,8 +142,9 @@ class _Batch:
                 frame = Frame(arrays.read_array(context.store, entry, PIXELS))
         else:
             with self._timed("decode", len(fetched.content)):
-                flatbed = bool(context.recipe.scan and context.recipe.scan.flatbed)
-                decoded = decode(fetched.content, bits=context.settings.bits, flatbed=flatbed)
+                decoded = decode(
+                    fetched.content, bits=context.settings.bits, flatbed=context.recipe.flatbed
+                )
             frame = Frame(decoded.pixels)
             height, width = decoded.pixels.shape[:2]
             entry = replace(entry, height=height, width=width, tags=json.dumps(decoded.tags))

@@ -94,7 +94,6 @@ def identify(scan: StoredScan, file: dict[str, Any]) -> str:
 def ingest(scan: StoredScan, file: dict[str, Any]) -> dict[str, Any]:
     """Stream a file into a new OME-Zarr image."""
     context = scan.context
-    assert context.recipe.scan
 
     def write(header: Header, strips: Iterator[np.ndarray]) -> dict[str, Any]:
         image = pyramids.new_image(context.lease)
@@ -104,7 +103,7 @@ def ingest(scan: StoredScan, file: dict[str, Any]) -> dict[str, Any]:
     with blaming_file(file["source"], file["relative"]):
         return stream(
             file["source"], write, pyramids.STRIP,
-            bits=context.settings.bits, flatbed=context.recipe.scan.flatbed,
+            bits=context.settings.bits, flatbed=context.recipe.flatbed,
         )  # fmt: skip
 
 

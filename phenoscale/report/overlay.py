@@ -25,10 +25,10 @@ def overlay(
 ) -> np.ndarray:
     """Tint each class on uint8 RGB, and draw a line just outside each of `plants`."""
     drawn = pixels.copy()
-    tinted = cv2.addWeighted(pixels, 0.6, _PALETTE[classes], 0.4, 0)
     if not outline:  # thin lines need a stronger colour
         drawn[classes > 0] = OUTLINE
         return drawn
+    tinted = cv2.addWeighted(pixels, 0.6, _PALETTE[classes], 0.4, 0)
     np.copyto(drawn, tinted, where=classes[..., None] > 0)
     drawn[_beside((classes > 0).view(np.uint8) if plants is None else plants)] = OUTLINE
     return drawn

@@ -148,3 +148,7 @@ class Recipe:
     series: SeriesStage | None = None
     scan: ScanPrograms | None = None
     naming: Naming | None = None
+
+    @property
+    def flatbed(self) -> bool:
+        return self.scan is not None and self.scan.flatbed

@@ -37,7 +37,7 @@ class Decoded:
 
 
 class Extremes(NamedTuple):
-    """Over a whole image: its highest colour value, and its highest and lowest alpha."""
+    """Over a whole image: its highest 16-bit colour value, and its highest and lowest alpha."""
 
     highest: int
     opaque: int
@@ -64,7 +64,9 @@ def count_pixels(content: bytes) -> int:
 
 def extremes(array: np.ndarray) -> Extremes:
     alpha = array[..., -1] if array.shape[2] in (2, 4) else np.zeros(1)
-    return Extremes(int(_colour(array).max()), int(alpha.max()), int(alpha.min()))
+    colour = _colour(array)
+    highest = int(colour.max()) if array.dtype == np.uint16 else 255
+    return Extremes(highest, int(alpha.max()), int(alpha.min()))
 
 
 def _colour(array: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class LabelledSet:
         um_per_px: float | None = None,
     ) -> None:
         self.classes, self.bits, self.um_per_px = len(recipe.classes), bits, um_per_px
-        self.flatbed = bool(recipe.scan and recipe.scan.flatbed)
+        self.flatbed = recipe.flatbed
         options = Options(masks=canonical(masks) if masks else None)
         files = survey([canonical(images)], options, lambda _: None).files
         if not files:

@@ -135,7 +135,8 @@ def _by_unet(rough: Rough) -> np.ndarray:
     tissue, stalk = _look(rough, where)
     # Only the whole leaf shows where the blade ends and the petiole begins.
     at_stalk = rough.enlarged(grown(rough.stalk > 0, reach))
-    core, stalk = rough.enlarged(inside), stalk & ~rough.enlarged(inside)
+    core = rough.enlarged(inside)
+    stalk &= ~core
     blade = np.where(rough.enlarged(where), tissue & ~stalk & (core | ~at_stalk), core)
     return paint([p for p in find_parts(blade, 9) if core[p.window][p.inside].any()], blade.shape)
 

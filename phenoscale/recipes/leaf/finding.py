@@ -10,6 +10,7 @@ import numpy as np
 
 from phenoscale.measure.exposure import is_grey
 from phenoscale.schema.errors import ImageError
+from phenoscale.schema.recipe import Predictor
 from phenoscale.schema.scan import Box, Scan
 from phenoscale.segment.leaf_layout import Leaf, lay_out
 from phenoscale.segment.parts import away_from, cut_out, grown
@@ -31,8 +32,14 @@ def rough_level(shape: Sequence[int]) -> int:
 
 def chances(scan: Scan, box: Box, level: int = 0) -> np.ndarray:
     """From 0 to 255, the U-Net's (3, y, x) probabilities of blade, stalk and seam within a box."""
-    network = scan.network("blade")
-    seen = box.grown(CONTEXT).clipped(scan.bounds(level))
+    return chances_within(scan, scan.network("blade"), box, box.grown(CONTEXT), level)
+
+
+def chances_within(
+    scan: Scan, network: Predictor, box: Box, around: Box, level: int = 0
+) -> np.ndarray:
+    """A network's probabilities within a box, when it sees what the image has of `around`."""
+    seen = around.clipped(scan.bounds(level))
     below, right = (-n % network.stride for n in seen.shape)
     image = cv2.copyMakeBorder(scan.pixels(seen, level), 0, below, 0, right, cv2.BORDER_REPLICATE)
     return network.chances(image)[:, *box.within(seen)]

@@ -16,17 +16,16 @@ def segment(sheet: Sheet) -> Steps[None]:
         (leaves,) = yield Step(cut_given, [None])
     else:
         leaves = yield from _cut_leaves(sheet)
-    sheet.notes["leaves"] = notes = [leaf["note"] for leaf in leaves]
     yield _paint(leaves, "blade", "petiole")
     if leaves and not sheet.masked and sheet.settings.veins != "none":
-        boxes = [Box(*note["boxes"]["blade"]) for note in notes]
+        boxes = [Box(*leaf["note"]["boxes"]["blade"]) for leaf in leaves]
         for leaf, box, own in zip(
             leaves, boxes, (yield from find_veins(sheet, boxes)), strict=True
         ):
             leaf["note"] = leaf["note"] | {"veined": True, "threshold": own["threshold"]}
             leaf["note"]["boxes"] = leaf["note"]["boxes"] | {"veins": box}
             leaf["pieces"] = leaf["pieces"] | {"veins": own["piece"]}
-        sheet.notes["leaves"] = [leaf["note"] for leaf in leaves]
+    sheet.notes["leaves"] = [leaf["note"] for leaf in leaves]
     yield _paint(leaves, "veins")
 
 

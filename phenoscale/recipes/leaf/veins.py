@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 
+from phenoscale.recipes.leaf.finding import chances_within
 from phenoscale.schema.scan import Box, Patch, Scan, Sheet, Step, Steps, rounds
 from phenoscale.segment import growing
 from phenoscale.segment.parts import extent
@@ -63,11 +63,8 @@ def cast_votes(scan: Scan, wanted: Sequence[int]) -> Reply | None:
 def predict_box(scan: Scan, box: Box) -> np.ndarray:
     """The grower's (9, y, x) votes. They are those of one pass over the whole image."""
     network = scan.network("veins")
-    window = box.grown(network.halo, network.stride).clipped(scan.bounds().grown(0, network.stride))
-    seen = window.clipped(scan.bounds())
-    below, right = window.bottom - seen.bottom, window.right - seen.right
-    image = cv2.copyMakeBorder(scan.pixels(seen), 0, below, 0, right, cv2.BORDER_REPLICATE)
-    return np.ascontiguousarray(network.chances(image)[:, *box.within(window)])
+    around = box.grown(network.halo, network.stride)
+    return np.ascontiguousarray(chances_within(scan, network, box, around))
 
 
 def grow(scan: Scan, unit: list[Any]) -> list[Any]:
