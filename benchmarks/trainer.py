@@ -24,7 +24,21 @@ def parse_options(description, parts=None):
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--freeze", type=float, default=0.4, help="when to fix the normalisation")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, default=0, help="processes that make the batches")
+    parser.add_argument("--join", type=int, default=1, help="batches that make up one step")
     return parser.parse_args()
+
+
+class Supply(torch.utils.data.IterableDataset):
+    def __init__(self, batches, options):
+        self.batches, self.options = batches, options
+
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info()
+        make = self.batches(np.random.default_rng([self.options.seed, worker.id if worker else 0]))
+        while True:
+            several = [make() for _ in range(self.options.join)]
+            yield [torch.cat(column) for column in zip(*several, strict=True)]
 
 
 def train(options, batches, loss, **described):
@@ -47,13 +61,21 @@ def train(options, batches, loss, **described):
             print(f"{share:.0%}: step {len(losses)}, loss {np.mean(losses[-200:]):.4f}", flush=True)
 
     if options.minutes:
+        gpu = torch.backends.cudnn.benchmark = torch.cuda.is_available()
+        loader = torch.utils.data.DataLoader(
+            Supply(batches, options),
+            batch_size=None,
+            num_workers=options.workers,
+            pin_memory=gpu,
+            in_order=False,
+        )
         fit(
             network[options.part] if options.part else network,
-            batches(np.random.default_rng(options.seed)),
+            iter(loader).__next__,
             loss,
             seconds=options.minutes * 60,
             rate=options.rate,
-            device=torch.device("cuda" if torch.cuda.is_available() else "cpu"),
+            device=torch.device("cuda" if gpu else "cpu"),
             freeze_at=options.freeze,
             on_step=checkpoint,
         )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +11,11 @@ from phenoscale.models.devices import half_precision
 
 WARM_UP = 0.03
 """Share of the time over which the learning rate rises. It then falls linearly to zero."""
+
+
+def stack(examples: Sequence[Sequence[np.ndarray]]) -> list[Tensor]:
+    """A batch from its examples."""
+    return [torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True)]
 
 
 def fit(
@@ -43,7 +49,7 @@ def fit(
     while (elapsed := time.monotonic() - start) < seconds:
         spent = elapsed / seconds
         network.train(spent < freeze_at)
-        images, *targets = (tensor.to(device) for tensor in batches())
+        images, *targets = (tensor.to(device, non_blocking=True) for tensor in batches())
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             outputs = network(images.permute(0, 3, 1, 2).float())
         value = loss(*(output.float() for output in outputs), *targets)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from phenoscale.models.fitting import stack
 from phenoscale.models.tracer_examples import stretches
 from phenoscale.segment.trace_tiles import AHEAD
 from phenoscale.simulate.labelled import Labelled
@@ -51,7 +52,7 @@ class Batches:
             return self._stretches()
         crops = [self._crop() for _ in range(6 if self.network == "blade" else 8)]
         planes = [BLADE, STALK, SEAM] if self.network == "blade" else [VEIN, BLADE]
-        return _stack([(c.image, c.targets[..., planes], c.known[..., planes]) for c in crops])
+        return stack([(c.image, c.targets[..., planes], c.known[..., planes]) for c in crops])
 
     def _crop(self) -> Labelled:
         rng, size = self.rng, self.simulated.size
@@ -80,11 +81,7 @@ class Batches:
             self.tiles += stretches(self.rng, self._crop(), 28)
         order = self.rng.permutation(len(self.tiles))
         dealt, self.tiles = ([self.tiles[i] for i in part] for part in np.split(order, [48]))
-        return _stack(dealt)
-
-
-def _stack(examples: Sequence[Sequence[np.ndarray]]) -> list[Tensor]:
-    return [torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True)]
+        return stack(dealt)
 
 
 def blade_loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:

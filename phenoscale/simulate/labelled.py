@@ -51,23 +51,29 @@ class Labelled:
         return self._spots[target, edge]
 
     def view(
-        self, rng: Generator, shape: tuple[int, int], zoom: float, at: np.ndarray, to: np.ndarray
+        self,
+        rng: Generator,
+        shape: tuple[int, int],
+        zoom: float,
+        at: np.ndarray,
+        to: np.ndarray,
+        border: int = cv2.BORDER_REFLECT,
     ) -> "Labelled":
         """The point `at` moved to `to`, both (x, y), turned and mirrored at random.
 
-        Beyond the image the pixels are mirrored, and the labels are 0 and unknown.
+        Beyond the image the pixels follow `border`, and the labels are 0 and unknown.
         """
         if zoom < 0.6 and min(self.image.shape[:2]) > 8:
-            return self.halved.view(rng, shape, 2 * zoom, at / 2, to)
+            return self.halved.view(rng, shape, 2 * zoom, at / 2, to, border)
         angle = rng.uniform(0, 360) if rng.random() < 0.7 else 90.0 * rng.integers(4)
         turn = cv2.getRotationMatrix2D((0, 0), angle, zoom)
         turn[:, 0] *= rng.choice([-1, 1])
         turn[:, 2] = np.rint(to - turn[:, :2] @ at)
-        borders = (cv2.BORDER_REFLECT, cv2.BORDER_CONSTANT, cv2.BORDER_CONSTANT)
+        borders = (border, cv2.BORDER_CONSTANT, cv2.BORDER_CONSTANT)
         return Labelled(
             *(
-                _deep(cv2.warpAffine(plane, turn, shape[::-1], borderMode=border))
-                for plane, border in zip(self.planes, borders, strict=True)
+                _deep(cv2.warpAffine(plane, turn, shape[::-1], borderMode=own))
+                for plane, own in zip(self.planes, borders, strict=True)
             )
         )
 

@@ -1,0 +1,1 @@
+"""Stained cross-sections of wood. Lengths are in µm."""
