@@ -13,7 +13,7 @@ from harness import row
 
 from phenoscale.engine.plan import Job, Planner
 from phenoscale.engine.pool import Pool
-from phenoscale.engine.reduce import PART_IMAGES
+from phenoscale.schema.recipe import Recipe
 from phenoscale.files import access
 from phenoscale.schema.options import Options
 from phenoscale.sources.discover import Found
@@ -45,8 +45,8 @@ def entry(number):
 
 def grow(store, manifest, count):
     """Add synthetic entries to the index until it has `count`."""
-    for start in range(sum(p.images for p in manifest.parts.values()), count, PART_IMAGES):
-        entries = [entry(number) for number in range(start, min(start + PART_IMAGES, count))]
+    for start in range(sum(p.images for p in manifest.parts.values()), count, Recipe.part_images):
+        entries = [entry(number) for number in range(start, min(start + Recipe.part_images, count))]
         content, name = records.to_parquet(records.to_table(entries)), fresh_name("index", 1)
         store.write(name, content)
         manifest.parts[len(manifest.parts)] = Part(

@@ -9,9 +9,11 @@ from phenoscale.schema.version import __version__
 if TYPE_CHECKING:
     from phenoscale.store.results import Results
     from phenoscale.store.results import Results as open
+    from phenoscale.workflows.correcting import correct
     from phenoscale.workflows.evaluating import evaluate
+    from phenoscale.workflows.exporting import export
     from phenoscale.workflows.running import run
-    from phenoscale.workflows.stores import export, overlays, prune, status, verify
+    from phenoscale.workflows.stores import overlays, prune, status, verify
     from phenoscale.workflows.training import train
 
 __all__ = [
@@ -21,6 +23,7 @@ __all__ = [
     "StoreError",
     "UsageError",
     "__version__",
+    "correct",
     "evaluate",
     "export",
     "open",
@@ -35,9 +38,11 @@ __all__ = [
 _HOMES = {
     "Results": "store.results",
     "run": "workflows.running",
+    "export": "workflows.exporting",
+    "correct": "workflows.correcting",
     "train": "workflows.training",
     "evaluate": "workflows.evaluating",
-    **dict.fromkeys(("export", "overlays", "prune", "status", "verify"), "workflows.stores"),
+    **dict.fromkeys(("overlays", "prune", "status", "verify"), "workflows.stores"),
 }
 
 

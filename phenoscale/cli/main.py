@@ -39,6 +39,7 @@ app = typer.Typer(
 for command in (
     running.demo,
     running.run,
+    running.correct,
     stores.status,
     stores.export,
     stores.overlays,

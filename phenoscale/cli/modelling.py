@@ -20,9 +20,13 @@ from phenoscale.cli.common import (
     stated,
 )
 
-Task = Annotated[str, Argument(metavar="TASK", help="What the model does: rosette, blade, veins.")]
+Task = Annotated[
+    str, Argument(metavar="TASK", help="What the model does: rosette, blade, veins, rings, lumens.")
+]
 Images = Annotated[str, Option(metavar="DIR", help="The images.")]
-MASKS = Option(metavar="DIR", help="Their masks, under the same relative paths.")
+MASKS = Option(
+    metavar="DIR", help="Their masks, under the same relative paths; for rings also lines."
+)
 
 
 def train(
@@ -37,6 +41,7 @@ def train(
     partial: Annotated[
         bool, Option("--partial", help="The vein masks mark only some of the veins.")
     ] = False,
+    um_per_px: Annotated[float | None, Option(help="Wood: the images' scale.")] = None,
 ) -> None:
     """Fine-tune a model on a few of your own masks."""
     from phenoscale.cli.progress import bar
@@ -46,7 +51,7 @@ def train(
         line = progress.add_task("training", total=1)
         trained = training.train(
             task, images=images, masks=masks, out=out, minutes=minutes, model=model,
-            device=device or "auto", bits=bits, partial=partial,
+            device=device or "auto", bits=bits, partial=partial, um_per_px=um_per_px,
             on_step=lambda share, loss: progress.update(
                 line, completed=share,
                 description=f"loss {loss:.3f}, {(1 - share) * minutes * 60:.0f} s left",
@@ -100,6 +105,7 @@ def evaluate(
     typer.echo(f"{'Images':{width}}{scores.images}")
     for label, value in scores.figures.items():
         form = "+.1%" if "bias" in label else ".4f" if value is None or value <= 1 else ",.1f"
+        form = "," if isinstance(value, int) else form
         typer.echo(f"{label:{width}}{'undefined' if value is None else format(value, form)}")
     if scores.worst:
         typer.echo(f"The worst images (photo, your mask, the model's) are in {out}.")

@@ -13,6 +13,7 @@ from phenoscale.cli.common import (
     Dpi,
     Model,
     UmPerPx,
+    Url,
     assigned,
     stated,
 )
@@ -20,7 +21,9 @@ from phenoscale.schema.process import long_lived
 
 
 def run(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="The type of image: rosette, leaf.")],
+    recipe: Annotated[
+        str, Argument(metavar="RECIPE", help="The type of image: rosette, leaf, wood.")
+    ],
     inputs: Annotated[
         list[str] | None, Argument(metavar="INPUT...", help="Files, folders, globs or URLs.")
     ] = None,
@@ -39,6 +42,10 @@ def run(
     timezone: Annotated[str | None, Option(metavar="ZONE", help="As in Europe/Berlin.")] = None,
     dpi: Dpi = None,
     um_per_px: UmPerPx = None,
+    outer_year: Annotated[int | None, Option(help="Wood: the outermost ring's year.")] = None,
+    pith: Annotated[
+        str | None, Option(metavar="top|bottom|left|right", help="Wood: the pith's side.")
+    ] = None,
     assignments: Assignments = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
     update: Annotated[bool, Option("--update", help="Bring the store to a new method.")] = False,
@@ -68,7 +75,7 @@ def run(
         update=update, drop_missing=drop_missing, retry_failed=retry_failed, no_pixels=no_pixels,
         workers=workers, device=device, scheduler=scheduler, gateway=gateway, grid=grid,
         pattern=pattern, manifest=manifest, metadata=metadata, date_order=date_order,
-        timezone=timezone,
+        timezone=timezone, outer_year=outer_year, pith=pith,
     )  # fmt: skip
     out = out or settings.get("out")
     settings.pop("out", None)
@@ -76,6 +83,24 @@ def run(
         results = running.run(recipe, inputs, out=out, config=config, on_event=listener, **settings)
     if results.summary and results.summary.failed and not results.summary.dry_run:
         raise typer.Exit(3)
+
+
+def correct(
+    url: Url,
+    files: Annotated[
+        list[str] | None, Argument(metavar="FILE...", help="Boundaries, as GeoJSON or a table.")
+    ] = None,
+    image: Annotated[
+        str | None, Option(metavar="SOURCE", help="Their section, if the file does not say.")
+    ] = None,
+    undo: Annotated[bool, Option("--undo", help="Take the section's correction back.")] = False,
+) -> None:
+    """Give sections of wood your own boundaries, and recompute their tables."""
+    from phenoscale.cli.progress import watching
+    from phenoscale.workflows import correcting
+
+    with watching(None) as listener:
+        correcting.correct(url, files or (), image=image, undo=undo, on_event=listener)
 
 
 def demo(

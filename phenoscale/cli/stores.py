@@ -38,12 +38,17 @@ def status(url: Url, as_json: Json = False) -> None:
 def export(
     url: Url,
     table: Annotated[str, Argument(metavar="TABLE", help="Such as rosettes, images or traits.")],
-    to: Annotated[str, Option(metavar="FILE", help="A .csv or .parquet file.")],
+    to: Annotated[
+        str,
+        Option(metavar="FILE", help="A .csv or .parquet file; for rings also .rwl or .geojson."),
+    ],
 ) -> None:
     """Write a table as one file."""
-    from phenoscale.workflows import stores
+    from phenoscale.workflows import exporting
 
-    typer.echo(f"Wrote {stores.export(url, table, to):,} rows to {to}.")
+    count = exporting.export(url, table, to, lambda text: typer.echo(text, err=True))
+    what = "boundaries" if to.lower().endswith(".geojson") else "rows"
+    typer.echo(f"Wrote {count:,} {what} to {to}.")
 
 
 def overlays(

@@ -17,10 +17,10 @@ from phenoscale.engine.fetch import Fetched, fetch
 from phenoscale.engine.plan import Job, failed
 from phenoscale.files import access
 from phenoscale.schema.errors import ImageError
-from phenoscale.schema.recipe import Frame, Row
+from phenoscale.schema.recipe import Frame, Rows
 from phenoscale.sources.decode import count_pixels, decode
 from phenoscale.sources.masks import read_mask
-from phenoscale.store import arrays, facts, pyramids, records
+from phenoscale.store import arrays, pyramids, records
 from phenoscale.store.records import PIXELS, Entry
 
 GROUP_PIXELS = {False: 2**21, True: 2**23}
@@ -38,7 +38,7 @@ class _Image:
     entry: Entry
     frame: Frame | None = None  # None if it failed, and once it is written
     valid: int = 0  # the leading steps whose stored results still hold
-    rows: dict[str, list[Row]] | None = None
+    rows: dict[str, Rows] | None = None
     new_layers: list[str] = field(default_factory=list)
 
     @property
@@ -148,21 +148,23 @@ class _Batch:
             frame = Frame(decoded.pixels)
             height, width = decoded.pixels.shape[:2]
             entry = replace(entry, height=height, width=width, tags=json.dumps(decoded.tags))
-        done = context.recipe.stages[: max(0, image.valid - 1)]
-        kept = [name for stage in done for name in stage.layers(context.settings)]
+        kept = context.kept_layers(image.valid)
         with self._timed("read"):
             frame.layers = {name: arrays.read_array(context.store, entry, name) for name in kept}
-        frame.notes = json.loads(entry.notes) if done else {}
-        if entry.mask and len(done) < len(context.recipe.stages):
+        frame.notes = json.loads(entry.notes) if kept else {}
+        if entry.mask and not kept:
             if not isinstance(fetched.mask, bytes):
                 raise ImageError(f"the mask {entry.mask}: {fetched.mask}")
             with self._timed("decode", frame.pixels.size // 3):
                 shape, classes = frame.pixels.shape, len(context.recipe.classes)
-                frame.given = read_mask(fetched.mask, entry.mask, shape, classes)
+                frame.given = read_mask(
+                    fetched.mask, entry.mask, shape, classes, context.recipe.framed
+                )
         kept += [PIXELS] if image.valid else []
         image.entry = entry.with_slots({n: s for n, s in entry.slots.items() if n in kept})
         if context.recipe.scan:
-            frame.um_per_px = facts.image_facts(entry)["um_per_px"]
+            frame.um_per_px, frame.correction = context.scale(entry), context.correction(entry)
+            frame.notes |= context.facts(entry)
         image.frame = frame
 
     def _fail(self, image: _Image, error: ImageError, *, arriving: bool = False) -> None:
@@ -176,8 +178,8 @@ class _Batch:
             if not due:
                 continue
             with self._timed("load model"):
-                networks = context.networks(self.actor)
-            self.device = self.actor.device if networks else None
+                networks = context.networks(self.actor) if stage.infers else {}
+            self.device = self.actor.device if networks else self.device
             with self._timed(stage.name, sum(image.pixels for image, _ in due)):
                 stage.run([frame for _, frame in due], context.settings, networks)
             for image, frame in due:
@@ -206,7 +208,8 @@ class _Batch:
                 new = {name: frame.layers[name] for name in image.new_layers}
                 stored, wanted = PIXELS in image.entry.slots, context.keeps_pixels(image.entry)
                 if context.recipe.scan:
-                    self._write_pyramids(image, frame.pixels if wanted or stored else None, new)
+                    pixels = frame.pixels if wanted or stored else None
+                    self._write_pyramids(image, pixels, frame.layers if new else {})
                     continue
                 if wanted and not stored:
                     new[PIXELS] = frame.pixels

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -19,7 +19,7 @@ from phenoscale.schema.scan import Box, Scan, Sheet, Step
 from phenoscale.sources.streaming import Header, stream
 from phenoscale.store import pyramids
 from phenoscale.store.progress import Progress
-from phenoscale.store.records import PIXELS, Slot
+from phenoscale.store.records import PIXELS, Entry, Slot
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class StoredScan(Scan):
             pixels[shared.within(box)] = self._chunk(cell, level)[shared.within(cell)]
         return pixels
 
-    def layer(self, name: str, box: Box) -> np.ndarray:
-        return self.arrays[name].read(box)
+    def layer(self, name: str, box: Box, level: int = 0) -> np.ndarray:
+        return self.arrays[name].read(box, level)
 
     def keep(self, array: np.ndarray) -> str:
         return self.progress.keep(array)
@@ -96,6 +96,7 @@ def ingest(scan: StoredScan, file: dict[str, Any]) -> dict[str, Any]:
     context = scan.context
 
     def write(header: Header, strips: Iterator[np.ndarray]) -> dict[str, Any]:
+        context.scale(Entry("", "", um_per_px=file["um_per_px"], tags=json.dumps(header.tags)))
         image = pyramids.new_image(context.lease)
         slot = pyramids.write_pixels(context.store, image, header.shape, strips)
         return {"slot": slot, "shape": header.shape, "tags": header.tags}
@@ -107,20 +108,19 @@ def ingest(scan: StoredScan, file: dict[str, Any]) -> dict[str, Any]:
         )  # fmt: skip
 
 
-def copy_pixels(scan: StoredScan, _: object) -> Slot:
+def copy_arrays(scan: StoredScan, image: str | None) -> dict[str, Slot]:
     """New layers need a new image, since nothing in a store is written twice."""
-    image = pyramids.new_image(scan.context.lease)
-    strips = _strips(scan, scan.arrays[PIXELS].read)
-    return pyramids.write_pixels(scan.context.store, image, scan.sheet.shape, strips)
+    store, image = scan.context.store, image or pyramids.new_image(scan.context.lease)
+    return {
+        name: array.slot if array.slot.array == image else pyramids.copy(store, array.slot, image)
+        for name, array in scan.arrays.items()
+    }
 
 
 def store_layer(scan: StoredScan, unit: list[Any]) -> Slot:
     name, dtype, patches = unit
-    strips = _strips(scan, lambda box: scan.mosaic(patches, box, dtype))
+    whole = scan.bounds()
+    boxes = (strip.clipped(whole) for strip in whole.cells(pyramids.STRIP, whole.right))
+    strips = (scan.mosaic(patches, box, dtype) for box in boxes)
     image = scan.arrays[PIXELS].slot.array
     return pyramids.write_layer(scan.context.store, image, name, scan.sheet.shape, dtype, strips)
-
-
-def _strips(scan: Scan, read: Callable[[Box], np.ndarray]) -> Iterator[np.ndarray]:
-    whole = scan.bounds()
-    return (read(strip.clipped(whole)) for strip in whole.cells(pyramids.STRIP, whole.right))

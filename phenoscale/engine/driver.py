@@ -11,19 +11,19 @@ from typing import Any
 from distributed import Client
 
 from phenoscale.engine import actor, batch, fetch, large
-from phenoscale.engine.context import Context, Outcome
+from phenoscale.engine.context import NO_SCALE, Context, Outcome
 from phenoscale.engine.method import Chosen, choose_method, keep_model
 from phenoscale.engine.plan import BATCH_BYTES, BATCH_SCANS, Job, Plan, Planner, pack
 from phenoscale.engine.pool import Crash, Pool
 from phenoscale.engine.reduce import reduce
 from phenoscale.engine.tally import Tally
-from phenoscale.schema.errors import PhenoscaleError
+from phenoscale.schema.errors import PhenoscaleError, UsageError
 from phenoscale.schema.events import Listener, Planned, Summary
 from phenoscale.schema.fields import Join
 from phenoscale.schema.options import Options
 from phenoscale.schema.recipe import Recipe
 from phenoscale.sources.discover import Found
-from phenoscale.store import facts, publish, records, tables, upkeep
+from phenoscale.store import corrections, facts, publish, records, tables, upkeep
 from phenoscale.store.catalog import Catalog
 from phenoscale.store.lease import Lease, hold
 from phenoscale.store.manifest import Manifest, Store
@@ -61,7 +61,11 @@ class Run:
                     if (found := files.get(source)) and found.fields is None:
                         found.fields = json.loads(text)
 
-    def execute(self, files: Mapping[str, Found], join: Join | None) -> Summary:
+    def execute(
+        self, files: Mapping[str, Found], join: Join | None, corrected: Mapping[str, Any] = {}
+    ) -> Summary:
+        """`corrected` has new corrections, by their image's checksum."""
+        self._check_scales(files)
         with contextlib.closing(self.pool):
             if self.options.dry_run:
                 self._plan(files, self._broken(upkeep.repair_requests(self.store)))
@@ -71,14 +75,29 @@ class Run:
                 self.pool.each(actor.check_device, "cuda", [None])
             with hold(self.store) as lease:
                 try:
-                    self._write(lease, files, join)
+                    self._write(lease, files, join, corrected)
                 except (PhenoscaleError, KeyboardInterrupt) as error:
                     self._record_briefly(lease, self.tally.finish(str(error) or "interrupted"))
                     raise
                 self._record(lease, self.tally.finish())
         return self.tally.summary
 
-    def _write(self, lease: Lease, files: Mapping[str, Found], join: Join | None) -> None:
+    def _check_scales(self, files: Mapping[str, Found]) -> None:
+        """Refuse a first run in which no image can have one. Only a TIFF may hold its own."""
+        if self.recipe.depends_on("um_per_px") and not self.manifest:
+            names = (source.lower() for source in files)
+            if not any(f.scale for f in files.values()) and not any(
+                ".tif" in n[-5:] for n in names
+            ):
+                raise UsageError(f"The {self.recipe.name} recipe needs the scale. {NO_SCALE}")
+
+    def _write(
+        self,
+        lease: Lease,
+        files: Mapping[str, Found],
+        join: Join | None,
+        corrected: Mapping[str, Any],
+    ) -> None:
         store, tally = self.store, self.tally
         if store.find_manifest() != self.manifest:  # another run ended a moment ago
             self.manifest, self.chosen = self._open()
@@ -88,6 +107,9 @@ class Run:
             publish.finish_journal(lease, self.manifest)
             records.seal(store, self.manifest.folded)
             upkeep.forget_broken(lease, self.manifest, broken)
+            if corrected:
+                self.manifest.corrections |= corrections.save(store, corrected)
+                publish.save(lease, self.manifest)
         plan = self._plan(files, broken)
 
         method = self.chosen.method
@@ -165,6 +187,7 @@ class Run:
             chosen.keys,
             chosen.method.model,
             options,
+            self.manifest.corrections if self.manifest else {},
         )
         whole, spread = list[Job](), list[Job]()
         for job in plan.jobs:

@@ -15,8 +15,8 @@ from phenoscale.engine.pool import Crash, Pool
 from phenoscale.files import access
 from phenoscale.schema.errors import ImageError, RunError
 from phenoscale.schema.recipe import Measured
-from phenoscale.schema.scan import Paint, Sheet, Step, Steps
-from phenoscale.store import facts, pyramids, records
+from phenoscale.schema.scan import Fetch, Paint, Sheet, Step, Steps
+from phenoscale.store import pyramids, records
 from phenoscale.store.lease import Lease
 from phenoscale.store.manifest import DamageError
 from phenoscale.store.progress import Progress, delete_below
@@ -35,14 +35,13 @@ def process(lease: Lease, context: Context, jobs: Sequence[Job], pool: Pool) -> 
             number, job = waiting.popleft()
             active[number] = _Image(number, context, job)
         batches = []
-        for number, image in list(active.items()):
-            if works := image.advance():
-                size = min(MOST_UNITS, math.ceil(len(works) * len(active) / (2 * slots)))
-                batches += [works[start : start + size] for start in range(0, len(works), size)]
-            else:
-                lease.check()
-                yield active.pop(number).commit()
         try:
+            for number, image in list(active.items()):
+                if works := image.advance():
+                    batches += _batches(works, 2 * slots / len(active))
+                else:
+                    lease.check()
+                    yield active.pop(number).commit()
             for works, result in pool.map(chunks.perform, context, batches):
                 replies, outcome = (result, Outcome([])) if isinstance(result, Crash) else result
                 active[works[0].image].hear(works, replies)
@@ -53,11 +52,21 @@ def process(lease: Lease, context: Context, jobs: Sequence[Job], pool: Pool) -> 
             raise RunError(f"{error} Unfinished large images will start again.") from None
 
 
+def _batches(works: list[chunks.Work], fewest: float) -> Iterator[list[chunks.Work]]:
+    """Ever smaller ones, so that the workers finish together. Units that work together need size."""
+    while works:
+        size = min(MOST_UNITS, math.ceil(len(works) / fewest))
+        for _ in range(len(works) if works[0].step.together else 1):
+            yield from [works[:size]] if works else ()
+            works = works[size:]
+
+
 class _Image:
     def __init__(self, number: int, context: Context, job: Job) -> None:
         self.number, self.context, self.job, self.entry = number, context, job, job.entry
         entry = job.entry
         state = [entry.source, entry.size, entry.stamp, entry.um_per_px, entry.arrays, context.keys]
+        state += [context.corrections.get(entry.content or "")]
         self.progress = Progress(context.store, access.digest(json.dumps(state).encode()))
         self.replies = self.progress.replies()
         self.slots: dict[str, Slot] = {}
@@ -74,7 +83,10 @@ class _Image:
                 return undone
             try:
                 replies = None if self.due is None else [self.replies[w.key] for w in self.due]
-                step = self.steps.send(replies)
+                while isinstance(step := self.steps.send(replies), Fetch):
+                    replies = access.each(
+                        self.progress.piece, step.names, like=self.context.store.url
+                    )
             except StopIteration as stop:
                 self.result = stop.value
             except ImageError as error:
@@ -105,28 +117,27 @@ class _Image:
             (checksum,) = yield Step(chunks.identify, [file])
             self.entry = self.job.with_content(checksum)
         valid = context.valid_steps(self.entry)
-        segmented, stored = valid > 1, valid > 0 and PIXELS in self.entry.slots
-        self.slots = {
-            name: slot
-            for name, slot in self.entry.slots.items()
-            if (stored if name == PIXELS else segmented)
-        }
+        layers, stored = context.kept_layers(valid), valid > 0 and PIXELS in self.entry.slots
+        self.slots = {name: self.entry.slots[name] for name in layers + [PIXELS] * stored}
         if not stored:
-            (new,) = yield Step(chunks.ingest, [file])
+            (new,) = yield Step(chunks.ingest, [file | {"um_per_px": self.entry.um_per_px}])
             (height, width), tags = new["shape"], json.dumps(new["tags"])
             self.entry = replace(self.entry, height=height, width=width, tags=tags)
             self.slots = self.slots | {PIXELS: Slot(*new["slot"])}
         self.sheet = Sheet(
             (self.entry.height or 0, self.entry.width or 0),
             context.settings,
-            facts.image_facts(self.entry)["um_per_px"],
-            json.loads(self.entry.notes) if segmented else {},
+            context.scale(self.entry),
+            (json.loads(self.entry.notes) if layers else {}) | context.facts(self.entry),
+            correction=context.correction(self.entry),
         )
-        if not segmented:
-            if stored:
-                (slot,) = yield Step(chunks.copy_pixels, [None])
-                self.slots = {PIXELS: Slot(*slot)}
-            yield from self._painting(programs.segment(self.sheet))
+        if due := programs.stages[max(0, valid - 1) :]:
+            if stored or layers:
+                image = None if stored else self.slots[PIXELS].array
+                (slots,) = yield Step(chunks.copy_arrays, [image])
+                self.slots = {name: Slot(*slot) for name, slot in slots.items()}
+            for program in due:
+                yield from self._painting(program(self.sheet))
             layers = [name for name in self.slots if name != PIXELS]
             pyramids.list_layers(context.store, self.slots[PIXELS].array, layers)
         self.kept = stored or context.keeps_pixels(self.entry)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from phenoscale.engine.method import steps_in_common
 from phenoscale.files import access
 from phenoscale.schema.errors import ImageError, UnreadError, UsageError
-from phenoscale.schema.fields import TIMEZONE
+from phenoscale.schema.fields import OUTER_YEAR, TIMEZONE
 from phenoscale.schema.options import Options
 from phenoscale.schema.recipe import Recipe, Status
 from phenoscale.sources.decode import LARGEST_FILE, DamagedImageError
@@ -19,6 +19,8 @@ from phenoscale.store.catalog import Catalog
 from phenoscale.store.records import PIXELS, Entry, to_entries
 
 BATCH_BYTES, BATCH_SCANS = 2**27, 16
+FACTS = "facts"
+"""The note of the scale and the correction that an image was processed with."""
 
 Verdict = tuple[str, Status, str | None]
 """An image's source, status and reason."""
@@ -68,6 +70,7 @@ class Planner:
     ) -> None:
         self.scans = recipe.scan is not None
         self.catalog, self.keys, self.options, self.broken = catalog, keys, options, broken
+        self.corrections = catalog.manifest.corrections if catalog else {}
         self.plan = Plan()
         self._absent: dict[str, Entry] = {}  # not in the input, yet in need of work
 
@@ -76,12 +79,12 @@ class Planner:
         new = dict(files)
         for table in self.catalog.scan() if self.catalog else ():
             listed = [source in files for source in table["source"].to_pylist()]
-            if len(table) and not self.broken:
+            if len(table) and not (self.broken or self.corrections):
                 table = table.filter(pc.or_(listed, pc.not_equal(table["keys"], self.keys)))
             for entry in to_entries(table):
                 if found := new.pop(entry.source, None):
                     self._decide(found, entry)
-                elif entry.record and (entry.keys != self.keys or self._sound(entry) != entry):
+                elif entry.record and self._is_stale(entry):
                     self._absent[entry.source] = entry
         wanted = {(found.relative, found.size) for found in new.values()}
         alike = {(entry.relative, entry.size) for entry in self._left_behind(files, wanted, "size")}
@@ -125,7 +128,7 @@ class Planner:
         if found.problem:
             if old and old.record and found.stamp in (None, old.stamp):
                 # Tonight's input has no word on this image; that is no reason to lose its rows.
-                if old.keys != self.keys or self._sound(old) != old:
+                if self._is_stale(old):
                     self._absent[old.source] = old
                     return
                 entry = old
@@ -149,6 +152,8 @@ class Planner:
         fields = known if found.fields is None else found.fields
         if zone := self.options.timezone or known.get(TIMEZONE):
             fields = fields | {TIMEZONE: zone}
+        if year := self.options.outer_year or known.get(OUTER_YEAR):
+            fields = fields | {OUTER_YEAR: str(year)}
         um_per_px, scale_source = found.scale or (entry.um_per_px, entry.scale_source)
         return replace(
             entry, source=found.source, relative=found.relative, size=found.size, stamp=found.stamp,
@@ -165,6 +170,13 @@ class Planner:
             return replace(entry.with_slots(slots), record=None)
         return entry
 
+    def _is_stale(self, entry: Entry) -> bool:
+        return entry.keys != self.keys or self._sound(entry) != entry or self._is_uncorrected(entry)
+
+    def _is_uncorrected(self, entry: Entry) -> bool:
+        name = self.corrections.get(entry.content or "")
+        return bool(name) and json.loads(entry.notes).get(FACTS, {}).get("correction") != name
+
     def _needs_work(self, entry: Entry, old: Entry) -> bool:
         if old.stamp is None or old.stamp != entry.stamp or old.keys != self.keys:
             return True
@@ -172,6 +184,8 @@ class Planner:
             return True
         if old.status == "failed":
             return self.options.retry_failed or old.mask_stamp != entry.mask_stamp
+        if self._is_uncorrected(entry):
+            return True
         lacks_pixels = f'"{PIXELS}"' not in entry.arrays and not entry.pixels_dropped
         return entry.record is None or (self.options.pixels and lacks_pixels)
 
@@ -205,7 +219,7 @@ class Planner:
 
     def _redo(self, entry: Entry, with_masks: bool) -> Job | None:
         valid = steps_in_common(entry.keys, self.keys)
-        segmented = valid >= self.keys.count("/") and set(entry.slots) - {PIXELS}
+        segmented = valid > 1 and set(entry.slots) - {PIXELS}
         if not with_masks:
             entry = replace(entry, mask=None, mask_stamp=None)
         elif not segmented and not (entry.mask and look_up(entry.mask)):

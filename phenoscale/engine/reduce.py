@@ -17,8 +17,6 @@ from phenoscale.store.lease import Lease
 from phenoscale.store.manifest import Manifest, Part, Store, fresh_name
 from phenoscale.store.publish import Staged, publish, stage
 
-PART_IMAGES = 2**12
-
 
 @dataclass(frozen=True)
 class Context:
@@ -63,12 +61,13 @@ def reduce(lease: Lease, manifest: Manifest, recipe: Recipe, pool: Pool) -> None
     expected = layout(*facts.field_names(pending["fields"].to_pylist()))
     if leaving:  # rows leave their old file before they enter another, so none is seen twice
         stays = pa.array([source in homes for source in dated], pa.bool_())
-        changes = _place(manifest, pending.filter(stays), dated, homes)
+        changes = _place(manifest, pending.filter(stays), dated, homes, recipe.part_images)
         for source, number in leaving.items():
             changes.setdefault(number, _change(manifest, number)).leaving.append(source)
         _apply(lease, manifest, expected, pool, changes)
         pending = pending.filter(pc.invert(stays))
-    _apply(lease, manifest, expected, pool, _place(manifest, pending, dated, homes), catalog.newest)
+    changes = _place(manifest, pending, dated, homes, recipe.part_images)
+    _apply(lease, manifest, expected, pool, changes, catalog.newest)
     _apply(lease, manifest, layout(), pool, {})  # the last image with some field may have lost it
     derive(lease, manifest, layout(), pool)
 
@@ -88,7 +87,7 @@ def _change(manifest: Manifest, number: int) -> Change:
 
 
 def _place(
-    manifest: Manifest, pending: pa.Table, dated: dict[str, str], homes: dict[str, int]
+    manifest: Manifest, pending: pa.Table, dated: dict[str, str], homes: dict[str, int], most: int
 ) -> dict[int, Change]:
     """Known images stay in their part. New ones fill their date's last part, then start another."""
     sizes = {number: part.images for number, part in manifest.parts.items()}
@@ -98,7 +97,7 @@ def _place(
     for position, source in sorted(enumerate(sources), key=lambda pair: pair[1]):
         number, date = homes.get(source), dated[source]
         if number is None:
-            if date not in last or sizes[last[date]] >= PART_IMAGES:
+            if date not in last or sizes[last[date]] >= most:
                 last[date] = max(sizes, default=-1) + 1
                 sizes[last[date]] = 0
             number = last[date]

@@ -88,7 +88,7 @@ def skeletonise(mask: np.ndarray) -> Skeleton:
     ring, pixels = _RING @ (width, 1), np.flatnonzero(lines)
     for last in (False, False, True):
         pixels = pixels[flat[pixels] > 0]
-        path, starts, degrees = _branches(flat, pixels, ring)
+        path, starts, degrees = branches(lines, pixels)
         nodes = np.column_stack([path[starts[:-1]], path[starts[1:] - 1]])
         radii = _radii(body, nodes.ravel()).reshape(-1, 2)
         forks = radii * (degrees > 2)
@@ -105,11 +105,16 @@ def skeletonise(mask: np.ndarray) -> Skeleton:
     return Skeleton(points - 1, starts, lengths, widths, nodes, forks, float(stepwise))
 
 
+def branches(lines: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From what `thin` gives and its flat indices: those of every branch in turn, where each
+    branch starts, and the degree of its ends."""
+    return _branches(lines.ravel(), pixels, _RING @ (lines.shape[1], 1))
+
+
 @compiled
 def _branches(
     image: np.ndarray, pixels: np.ndarray, ring: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pixels of every branch in turn, where each branch starts, and the degree of its ends."""
     links = np.zeros(len(image), np.uint8)
     degree = np.zeros(len(image), np.uint8)
     for at in pixels:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from phenoscale.models import leaf_task, networks, predictor, rosette_task
+from phenoscale.models import leaf_task, networks, predictor, rosette_task, wood_task
 from phenoscale.models.devices import choose_device
 from phenoscale.models.fitting import fit
 from phenoscale.models.modelfile import ModelFile
@@ -87,3 +87,10 @@ def finetune_leaf(training: Training, photos: Sequence[Labelled], task: str) -> 
         batches = leaf_task.Batches(rng, name, photos, REAL_LEAVES, 0.3, simulated)
         lessons.append((bundle.get_submodule(name), batches, leaf_task.LOSSES[name]))
     return training.run(bundle, lessons)
+
+
+def finetune_wood(training: Training, photos: Sequence[Labelled], task: str) -> ModelFile:
+    """Train one of the two networks, with half of every batch simulated."""
+    rng, bundle = np.random.default_rng(training.seed), networks.build(training.start)
+    batches = wood_task.batches(rng, task, photos, 0.5)
+    return training.run(bundle, [(bundle.get_submodule(task), batches, wood_task.LOSSES[task])])

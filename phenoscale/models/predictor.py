@@ -43,9 +43,14 @@ class TorchPredictor:
         return self._in_batches(images)
 
     def chances(self, image: np.ndarray) -> np.ndarray:
+        return self.all_chances(image[None])[0][0]
+
+    def all_chances(self, images: np.ndarray) -> list[np.ndarray]:
         """Logits become bytes at once, which quarters the memory that passes through the cache."""
-        levels = self._in_batches(image[None], _to_levels)[0][0]
-        return cv2.LUT(levels.reshape(-1, levels.shape[2]), _CHANCES).reshape(levels.shape)
+        return [
+            cv2.LUT(levels.reshape(-1, levels.shape[-1]), _CHANCES).reshape(levels.shape)
+            for levels in self._in_batches(images, _to_levels)
+        ]
 
     def _in_batches(self, images: np.ndarray, *finish: Any) -> list[np.ndarray]:
         pieces, done, pixels = [], 0, images.shape[1] * images.shape[2]

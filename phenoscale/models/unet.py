@@ -88,7 +88,7 @@ class UNet(nn.Module):
     ) -> list[Tensor]:
         """Map (n, 3, y, x) pixels from 0 to 255 to the fine outputs, and any coarse ones.
 
-        `finish` works on each value of the fine outputs before they are put in their places.
+        `finish` works on each value of the outputs, before they are put in their places.
         """
         x = (pixels - 128).mul_(1 / 64)  # exact in bfloat16
         if self.detail:
@@ -104,7 +104,7 @@ class UNet(nn.Module):
             x = functional.interpolate(self.laterals[level](x), scale_factor=2).add_(skips.pop())
             x = self.decoders[level](x)
             if level == 1 and self.coarse:
-                coarse.append(self.coarse(x))
+                coarse.append(finish(self.coarse(x)))
         return [_shuffle(finish(self.fine(x))), *coarse]
 
 

@@ -10,8 +10,8 @@ from torch.nn import functional
 from phenoscale.models.fitting import stack
 from phenoscale.schema.wood import LUMEN_SCALE, RING_SCALE
 from phenoscale.simulate.labelled import Labelled
-from phenoscale.simulate.wood.crops import WoodCrops, real_crop
 from phenoscale.simulate.texture import pick
+from phenoscale.simulate.wood.crops import WoodCrops, real_crop
 
 ARCHITECTURE = {
     "rings": {

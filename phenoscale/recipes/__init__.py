@@ -5,7 +5,7 @@ from importlib import import_module
 from phenoscale.schema.recipe import Recipe
 from phenoscale.schema.validation import unknown
 
-NAMES = ("rosette", "leaf")
+NAMES = ("rosette", "leaf", "wood")
 
 
 def find_recipe(name: str) -> Recipe:

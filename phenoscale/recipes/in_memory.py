@@ -8,7 +8,7 @@ import numpy as np
 
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.recipe import Frame, Measured, Networks
-from phenoscale.schema.scan import Box, Paint, Program, Scan, Sheet, Step, Steps
+from phenoscale.schema.scan import Box, Fetch, Paint, Program, Scan, Sheet, Step, Steps
 from phenoscale.segment.pyramid import halve
 
 
@@ -16,7 +16,9 @@ class MemoryScan(Scan):
     def __init__(self, frame: Frame, settings: Any, networks: Networks) -> None:
         height, width = frame.pixels.shape[:2]
         masked = frame.given is not None
-        self.sheet = Sheet((height, width), settings, frame.um_per_px, frame.notes, masked)
+        self.sheet = Sheet(
+            (height, width), settings, frame.um_per_px, frame.notes, masked, frame.correction
+        )
         self.frame, self.given, self._networks = frame, frame.given, networks
         self._levels, self._pieces = [frame.pixels], list[np.ndarray]()
 
@@ -28,8 +30,8 @@ class MemoryScan(Scan):
             self._levels.append(halve(self._levels[-1]))
         return self._levels[level][box.within()]
 
-    def layer(self, name: str, box: Box) -> np.ndarray:
-        return self.frame.layers[name][box.within()]
+    def layer(self, name: str, box: Box, level: int = 0) -> np.ndarray:
+        return self.frame.layers[name][:: 2**level, :: 2**level][box.within()]
 
     def keep(self, array: np.ndarray) -> str:
         self._pieces.append(array)
@@ -67,6 +69,8 @@ def run(program: Program[Any], scans: Sequence[MemoryScan]) -> list[Any]:
                 if isinstance(step, Paint):
                     for name, patches in step.layers.items():
                         scan.frame.layers[name] = scan.mosaic(patches, scan.bounds(), step.dtype)
+                elif isinstance(step, Fetch):
+                    replies[scan] = [scan.piece(name) for name in step.names]
                 elif step.together:
                     waiting[step.function].append((scan, step))
                 else:

@@ -8,6 +8,8 @@ from scipy import ndimage
 
 from phenoscale.schema.fields import POTS
 from phenoscale.schema.states import ANY_STATE, GREEN, STATE_COLOURS, UNLABELLED
+from phenoscale.segment.boundaries import BRIDGED, SEEN
+from phenoscale.segment.tissue import WOOD
 
 _PALETTE = np.zeros((256, 3), np.uint8)
 _PALETTE[: len(STATE_COLOURS)] = STATE_COLOURS
@@ -47,10 +49,25 @@ def leaf_overlay(
     return drawn
 
 
+def wood_overlay(
+    pixels: np.ndarray, boundaries: np.ndarray, lumens: np.ndarray, tissue: np.ndarray
+) -> np.ndarray:
+    """Tint the lumens, grey what is not wood, and draw the boundaries: orange where bridged."""
+    drawn = pixels.copy()
+    for where, colour in ((lumens > 0, VEIN), (tissue != WOOD, (110, 110, 110))):
+        tinted = cv2.transform(pixels, np.column_stack([0.6 * np.eye(3), np.multiply(0.4, colour)]))
+        np.copyto(drawn, tinted, where=where[..., None])
+    thick = cv2.dilate(boundaries, np.ones((2 + min(boundaries.shape) // 400,) * 2, np.uint8))
+    drawn[thick == SEEN], drawn[thick == BRIDGED] = (0, 150, 0), (255, 120, 0)
+    return drawn
+
+
 def draw_layers(pixels: np.ndarray, layers: Mapping[str, np.ndarray]) -> np.ndarray:
     """The overlay of any recipe's layers."""
     if "blade" in layers:
         return leaf_overlay(pixels, **layers)
+    if "tissue" in layers:
+        return wood_overlay(pixels, layers["boundaries"], layers["lumens"], layers["tissue"])
     return overlay(pixels, layers["classes"], layers.get(POTS))
 
 

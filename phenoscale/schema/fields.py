@@ -12,7 +12,10 @@ from phenoscale.schema.traits import Trait
 Fields = dict[str, str]
 """Every value is text. Times are in ISO 8601, and `row` and `col` in digits."""
 
-TIMEZONE = "_timezone"
+TIMEZONE, OUTER_YEAR = "_timezone", "_outer_year"
+"""Options that stay with the images of the run that gave them."""
+
+YEARS = range(1, 2200)
 KNOWN = (
     Trait("plant", "text", "", "The plant's identifier. On a tray, by default TRAY-r1c1."),
     Trait("tray", "text", "", "The tray's identifier."),

@@ -6,6 +6,8 @@ from typing import Literal, Self
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from phenoscale.schema.fields import YEARS
+
 MICRONS_PER_INCH = 25_400
 RIVALS = (("model", "masks"), ("dpi", "um_per_px"), ("scheduler", "gateway"))
 
@@ -31,6 +33,9 @@ class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     timezone: str | None = Field(None, description="The cameras' time zone, as in Europe/Berlin.")
     dpi: PositiveFloat | None = Field(None, description="The scale of this run's images.")
     um_per_px: PositiveFloat | None = Field(None, description="The same, in micrometres a pixel.")
+    outer_year: int | None = Field(
+        None, ge=YEARS.start, lt=YEARS.stop, description="Wood: the year of the outermost ring."
+    )
     workers: PositiveInt | None = Field(
         None, description="Worker processes to start. By default, one for each core."
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
+import pyarrow as pa
 import pydantic
 
 from phenoscale.schema.errors import ImageError
@@ -13,6 +14,8 @@ from phenoscale.schema.traits import Trait
 
 Status = Literal["ok", "empty", "failed", "skipped"]
 Row = dict[str, Any]
+Rows = list[Row] | pa.Table
+"""A table has the declared columns, in their order."""
 
 
 class Settings(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -45,6 +48,10 @@ class Predictor(Protocol):
         """One image's first output as uint8 (channel, y, x) probabilities, from 0 to 255."""
         ...
 
+    def all_chances(self, images: np.ndarray) -> Sequence[np.ndarray]:
+        """The same for each output of several images."""
+        ...
+
 
 Networks = Mapping[str, Predictor]
 """A model's networks, by name. There are none where the user gives the masks."""
@@ -59,6 +66,7 @@ class Frame:
     layers: dict[str, np.ndarray] = field(default_factory=dict)  # (y, x), kept in the store
     notes: dict[str, Any] = field(default_factory=dict)  # small JSON values, kept likewise
     um_per_px: float | None = None  # given to recipes for scans
+    correction: Any = None  # the user's, as JSON
     error: ImageError | None = None  # set by a stage that gives up on this frame alone
 
 
@@ -66,7 +74,7 @@ class Frame:
 class Measured:
     """What one image adds to the tables."""
 
-    rows: Mapping[str, list[Row]]
+    rows: Mapping[str, Rows]
     status: Status = "ok"
     reason: str | None = None
 
@@ -86,6 +94,10 @@ class ImageStage(Stage):
 
     layers: Callable[[Any], tuple[str, ...]]  # their names, under given settings
     run: Callable[[Sequence[Frame], Any, Networks], None]
+    facts: tuple[
+        str, ...
+    ] = ()  # `um_per_px` or `correction`: it is redone when the image's changes
+    infers: bool = True  # whether it needs the networks
 
 
 @dataclass(frozen=True)
@@ -115,23 +127,24 @@ class SeriesStage:
 
 @dataclass(frozen=True)
 class ScanPrograms:
-    """The work of a recipe's one stage and of its merge, in a form that can be spread over tasks.
+    """The work of a recipe's stages and of its merge, in a form that can be spread over tasks.
 
     Its images are stored as OME-Zarr, and are measured again when their scale changes.
     """
 
-    segment: Program[None]
+    stages: tuple[Program[None], ...]
     measure: Program[Measured]
     flatbed: bool  # whether a scanner's resolution tag gives the scale
 
 
 @dataclass(frozen=True)
 class Naming:
-    """Text fields that all of a recipe's rows have. `fill` gets an image's relative path and its
-    known fields, and returns them."""
+    """Fields that all of a recipe's rows have. `fill` gets an image's relative path and its known
+    fields, and returns them. `derive` gets a table's columns, and returns any that follow."""
 
     fields: tuple[Trait, ...]
-    fill: Callable[[str, Mapping[str, Any]], Mapping[str, str | None]]
+    fill: Callable[[str, Mapping[str, Any]], Mapping[str, Any]]
+    derive: Callable[[Mapping[str, pa.Array]], Mapping[str, pa.Array]] = lambda columns: {}
 
 
 @dataclass(frozen=True)
@@ -148,6 +161,11 @@ class Recipe:
     series: SeriesStage | None = None
     scan: ScanPrograms | None = None
     naming: Naming | None = None
+    framed: bool = True  # whether background surrounds what a mask marks
+    part_images: int = 2**12  # the most whose rows share a file
+
+    def depends_on(self, fact: str) -> bool:
+        return any(fact in stage.facts for stage in self.stages)
 
     @property
     def flatbed(self) -> bool:

@@ -58,6 +58,9 @@ class Box(NamedTuple):
     def times(self, factor: int) -> "Box":
         return Box(*(n * factor for n in self))
 
+    def over(self, factor: int) -> "Box":
+        return Box(*(n // factor for n in self))
+
     def within(self, outer: Sequence[int] = (0, 0)) -> tuple[slice, slice]:
         """The slices that take this box out of an array that covers `outer`."""
         top, left, bottom, right = self.moved(-outer[0], -outer[1])
@@ -86,6 +89,7 @@ class Sheet:
     um_per_px: float | None
     notes: dict[str, Any]  # small JSON values, which the store keeps
     masked: bool = False  # the user has given a mask
+    correction: Any = None  # the user's, as JSON
 
 
 class Scan(ABC):
@@ -103,8 +107,8 @@ class Scan(ABC):
         """The uint8 (y, x, 3) pixels of a box within a level, which is `2**level` times smaller."""
 
     @abstractmethod
-    def layer(self, name: str, box: Box) -> np.ndarray:
-        """A box within a layer that has been painted."""
+    def layer(self, name: str, box: Box, level: int = 0) -> np.ndarray:
+        """A box within a level of a layer that has been painted."""
 
     @abstractmethod
     def keep(self, array: np.ndarray) -> str:
@@ -125,7 +129,7 @@ class Scan(ABC):
         for own, name, factor in patches:
             if (shared := box.clipped(own)).area:
                 part, piece = total[shared.within(box)], self.piece(name)[shared.within(own)]
-                join(part, piece * total.dtype.type(factor), out=part)
+                join(part, piece if factor == 1 else piece * total.dtype.type(factor), out=part)
         return total
 
 
@@ -152,7 +156,14 @@ class Paint:
     dtype: str
 
 
-Steps = Generator[Step | Paint, Any, T]
+@dataclass(frozen=True)
+class Fetch:
+    """The program is sent these pieces: rows that are too many for JSON."""
+
+    names: Sequence[str]
+
+
+Steps = Generator[Step | Paint | Fetch, Any, T]
 Program = Callable[[Sheet], Steps[T]]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -34,19 +34,31 @@ class Trait:
     unit: str
     definition: str
 
+    twin_unit: ClassVar[tuple[str, float]] = ("mm", 1000.0)  # its name, and its µm
+
     @property
     def physical(self) -> "Trait | None":
         if self.unit not in PHYSICAL_UNITS:
             return None
-        unit, _, suffix = PHYSICAL_UNITS[self.unit]
+        unit, suffix = (
+            text.replace("mm", self.twin_unit[0]) for text in PHYSICAL_UNITS[self.unit][::2]
+        )
         name = f"{self.name.removesuffix('_px')}_{suffix}"
         definition = f"`{self.name}` in physical units; null where no scale is known."
         return replace(self, name=name, kind="float", unit=unit, definition=definition)
 
 
+class MicroTrait(Trait):
+    """Its twin is in micrometres."""
+
+    twin_unit = ("um", 1.0)
+
+
 def with_twins(traits: Iterable[Trait]) -> list[Trait]:
     """The traits, each followed by its physical twin if it has one."""
-    return [column for trait in traits for column in (trait, trait.physical) if column]
+    return [
+        Trait(**vars(column)) for trait in traits for column in (trait, trait.physical) if column
+    ]
 
 
 def arrow_schema(traits: Iterable[Trait]) -> pa.Schema:
@@ -57,10 +69,10 @@ def physical_columns(
     traits: Iterable[Trait], measured: pa.Table, um_per_px: pa.Array
 ) -> dict[str, pa.ChunkedArray]:
     """The physical twins of the measured columns, given each row's scale."""
-    millimetres = pc.divide(um_per_px, 1000.0)
     return {
         twin.name: pc.multiply(
-            measured[trait.name], pc.power(millimetres, PHYSICAL_UNITS[trait.unit][1])
+            measured[trait.name],
+            pc.power(pc.divide(um_per_px, trait.twin_unit[1]), PHYSICAL_UNITS[trait.unit][1]),
         )
         for trait in traits
         if (twin := trait.physical)

@@ -16,11 +16,13 @@ NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 LUMA = (0.299, 0.587, 0.114)
 
 
-def read_mask(content: bytes, name: str, shape: tuple[int, ...], classes: int) -> np.ndarray:
+def read_mask(
+    content: bytes, name: str, shape: tuple[int, ...], classes: int, framed: bool = True
+) -> np.ndarray:
     """Decode a mask to uint8 class numbers below `classes`, for an image of this (y, x) shape.
 
     A mask that only says where the object is gives ANY_STATE there. Strokes, and mid-grey in
-    black and white, leave UNLABELLED.
+    black and white, leave UNLABELLED. If it is not `framed`, the object may fill the frame.
     """
     try:
         array = _load(content, name)
@@ -29,7 +31,7 @@ def read_mask(content: bytes, name: str, shape: tuple[int, ...], classes: int) -
                 f"it is {array.shape[1]}x{array.shape[0]} but the upright image is "
                 f"{shape[1]}x{shape[0]}. Export masks at the image's size."
             )
-        return _interpret(array, content, classes)
+        return _interpret(array, content, classes, framed)
     except ImageError as error:
         raise type(error)(f"the mask {name}: {error}") from None
 
@@ -53,7 +55,7 @@ def _load(content: bytes, name: str) -> np.ndarray:
     return array[..., None]
 
 
-def _interpret(array: np.ndarray, content: bytes, classes: int) -> np.ndarray:
+def _interpret(array: np.ndarray, content: bytes, classes: int, framed: bool) -> np.ndarray:
     if array.shape[2] in (2, 4):
         alpha, array = array[..., -1], array[..., :-1]
         if not alpha.all() and (indices := _palette_indices(content, array, classes)) is not None:
@@ -63,7 +65,7 @@ def _interpret(array: np.ndarray, content: bytes, classes: int) -> np.ndarray:
     if array.shape[2] == 1 or (array == array[..., :1]).all():
         plane = array[..., 0]
         if plane.max() in (0, 255) and not plane.min() and len(_values(plane)) <= 2:
-            return _plain(plane > 0)
+            return _plain(plane > 0, framed)
     elif (painted := _from_class_colours(array, classes)) is not None:
         return painted
     else:
@@ -71,7 +73,9 @@ def _interpret(array: np.ndarray, content: bytes, classes: int) -> np.ndarray:
     if (indices := _palette_indices(content, array, classes)) is not None:
         return indices
     lossy = content.startswith((b"\xff\xd8", b"RIFF"))
-    return _from_colour(array, lossy) if plane is None else _from_grey(plane, classes, lossy)
+    return (
+        _from_colour(array, lossy) if plane is None else _from_grey(plane, classes, lossy, framed)
+    )
 
 
 def _values(plane: np.ndarray) -> list[Any]:
@@ -84,29 +88,29 @@ def _rim(plane: np.ndarray) -> np.ndarray:
     return np.concatenate([plane[[0, -1]].ravel(), plane[:, [0, -1]].ravel()])
 
 
-def _plain(bright: np.ndarray) -> np.ndarray:
+def _plain(bright: np.ndarray, framed: bool) -> np.ndarray:
     """Black and white either way round: the background is what surrounds the frame."""
     share = _rim(bright).mean()
-    if 0.6 < share < 0.9:
+    if framed and 0.6 < share < 0.9:
         raise ImageError(
             f"{share:.0%} of its edge is white, so either colour could be the background. "
             "Save it with 0 for background and 1 for the plant."
         )
-    return (bright != (share >= 0.9)) * np.uint8(ANY_STATE)
+    return (bright != (share >= (0.9 if framed else 0.95))) * np.uint8(ANY_STATE)
 
 
-def _from_grey(plane: np.ndarray, classes: int, lossy: bool) -> np.ndarray:
+def _from_grey(plane: np.ndarray, classes: int, lossy: bool, framed: bool = True) -> np.ndarray:
     values = _values(plane)
     if values[0] == 0 and set(values) <= set(range(classes)) and not (lossy and values[-1]):
         return plane.astype(np.uint8)
     if values[0] == 1 and set(values) <= set(range(classes + 1)) and not lossy:
         return _from_ilastik(plane.astype(np.uint8), values)
     if values in ([0, 65535], [127, 255], [128, 255], [255]):
-        return _plain(plane == values[-1])
+        return _plain(plane == values[-1], framed)
     if values in ([0, 127, 255], [0, 128, 255]) and _has_area(plane == values[1]):
         return np.where(plane == values[1], np.uint8(UNLABELLED), (plane > 0) * np.uint8(ANY_STATE))
     if plane.dtype == np.uint8 and (bright := _two_levels(plane, 255, lossy)) is not None:
-        return _plain(bright)
+        return _plain(bright, framed)
     shown = ", ".join(f"{value:g}" for value in values[:8]) + (", ..." if len(values) > 8 else "")
     raise ImageError(
         f"it holds the values {shown}. Expected 0 and 255, or class numbers 0 to {classes - 1}."

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from phenoscale.schema.errors import UsageError
 from phenoscale.sources.discover import IMAGE_SUFFIXES, Found, Listing, discover
@@ -48,3 +49,21 @@ def pair_masks(images: Listing, folder: str) -> None:
         raise UsageError(
             f"No image pairs with a mask in {folder}. {first.source}: {first.problem[1]}"
         )
+
+
+def find_named(name: str, relatives: Mapping[str, str]) -> list[str]:
+    """The sources that a user means by a name: an address, the end of one, or that without its
+    suffix. `relatives` has each source's relative path, which still fits after a move."""
+
+    def stem(path: str) -> str:
+        return posixpath.splitext(path)[0]
+
+    for fits in (
+        lambda source: name in (source, relatives[source]),
+        lambda source: source.endswith(f"/{name}") or name.endswith(f"/{relatives[source]}"),
+        lambda source: stem(source).endswith((f"/{name}", f"/{stem(name)}")),
+        lambda source: source.endswith(f"/{stem(name)}"),
+    ):
+        if found := list(filter(fits, relatives)):
+            return found
+    return []

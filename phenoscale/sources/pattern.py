@@ -4,6 +4,7 @@ import posixpath
 import re
 import string
 import unicodedata
+from collections.abc import Callable
 from datetime import datetime
 
 from phenoscale.schema.errors import UsageError
@@ -22,6 +23,11 @@ DIRECTIVES = dict.fromkeys("mdHIMS", r"\d{1,2}") | {
     "p": "[AaPp][Mm]",
     "b": "[A-Za-z]{3}",
     "B": "[A-Za-z]{3,9}",
+}
+READERS: dict[str, Callable[[str], str]] = {
+    "row": values.place,
+    "col": values.place,
+    "outer_year": values.year,
 }
 
 
@@ -109,7 +115,7 @@ class Pattern:
                 elif name in values.SCALES:
                     fields[name] = values.positive(text)
                 else:
-                    fields[name] = values.place(text) if name in ("row", "col") else text
+                    fields[name] = READERS.get(name, str)(text)
             for name, pieces in times.items():
                 text, spec = map("|".join, zip(*pieces, strict=True))
                 time = datetime.strptime(text, spec) if spec else values.year_first(text)

@@ -9,7 +9,7 @@ from functools import cache
 
 from dateutil import parser
 
-from phenoscale.schema.fields import Fields
+from phenoscale.schema.fields import YEARS, Fields
 from phenoscale.schema.options import MICRONS_PER_INCH
 from phenoscale.sources.spreadsheet import Sheet
 
@@ -47,6 +47,12 @@ def place(text: str) -> str:
     return str(int(float(text)))
 
 
+def year(text: str) -> str:
+    if not re.fullmatch(r"\d{3,4}([.,]0+)?", text) or int(text[:4].rstrip(".,")) not in YEARS:
+        raise ValueError(text)
+    return text[:4].rstrip(".,")
+
+
 def take_scale(fields: Fields) -> float | None:
     """Remove the scale from an image's fields, and return it in micrometres a pixel."""
     scales = [SCALES[name](float(fields.pop(name))) for name in SCALES if name in fields]
@@ -67,6 +73,8 @@ def typed_rows(sheet: Sheet, date_order: str | None) -> list[Fields]:
             cells = _times(sheet, name, date_order)
         elif name in ("row", "col"):
             cells = _convert(sheet, name, place, "a number or a letter")
+        elif name == "outer_year":
+            cells = _convert(sheet, name, year, "a year such as 2019")
         elif name in SCALES:
             for row, cell in enumerate(cells):
                 if THOUSANDS.fullmatch(cell) and sheet.delimiter != ";":

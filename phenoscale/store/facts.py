@@ -9,7 +9,7 @@ import pyarrow as pa
 import pydantic
 
 from phenoscale.files import access
-from phenoscale.schema.fields import KNOWN_NAMES, TIMEZONE, Fields, Join, capture_times
+from phenoscale.schema.fields import KNOWN_NAMES, OUTER_YEAR, TIMEZONE, Fields, Join, capture_times
 from phenoscale.store.manifest import Manifest, Store
 from phenoscale.store.records import Entry
 
@@ -26,7 +26,9 @@ def dates(entries: pa.Table) -> list[str]:
 
 def field_names(texts: Iterable[str]) -> set[str]:
     """The users' own names in entries' `fields`."""
-    return {name for text in texts for name in json.loads(text)} - KNOWN_NAMES - {TIMEZONE}
+    return (
+        {name for text in texts for name in json.loads(text)} - KNOWN_NAMES - {TIMEZONE, OUTER_YEAR}
+    )
 
 
 def joined_names(joins: Sequence[Join]) -> set[str]:

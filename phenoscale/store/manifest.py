@@ -46,6 +46,7 @@ class Manifest(pydantic.BaseModel):
     files: dict[str, str] = {}  # each table file's checksum
     journal: list[tuple[str | None, str]] = []  # staged files yet to be moved; None deletes
     metadata: str | None = None  # the file of users' tables that is joined to the rows
+    corrections: dict[str, str] = {}  # for an image's checksum, the file of the user's correction
     derived: str = ""  # names the input that the per-plant tables were derived from
     buckets: int = 1  # how many files each of their dates has at most
     columns: dict[str, list[Trait]] = {}  # the trait dictionary

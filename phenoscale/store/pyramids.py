@@ -66,6 +66,21 @@ def write_layer(
     return _write(store, f"{image}/labels/{name}", tuple(shape), dtype, strips, shown)
 
 
+def copy(store: Store, slot: Slot, image: str) -> Slot:
+    """The same pixels or layer, as part of another image."""
+    folder, checksums = image + slot.array.partition(SUFFIX)[2], Pyramid(store, slot).checksums
+
+    def save(name: str) -> None:
+        content = store.read(f"{slot.array}/{name}")
+        if access.digest(content) != checksums.get(name, slot.checksum):
+            raise store.damaged(slot.array)
+        store.write(f"{folder}/{name}", content)
+
+    for start in range(0, len(checksums) + 1, 8):
+        access.each(save, [*checksums, LISTING][start : start + 8], like=store.url)
+    return slot._replace(array=folder)
+
+
 def list_layers(store: Store, image: str, names: Iterable[str]) -> None:
     store.write(f"{image}/labels/zarr.json", _group({"labels": list(names)}))
 

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from phenoscale.schema.recipe import Measured, Row, Status
+from phenoscale.schema.recipe import Measured, Rows, Status
 from phenoscale.schema.traits import Trait, arrow_schema
 from phenoscale.store.manifest import Store, fresh_name
 
@@ -118,7 +119,7 @@ def commit(
     store: Store,
     lease: int,
     entries: Sequence[Entry],
-    rows: Sequence[Mapping[str, list[Row]] | None] = (),
+    rows: Sequence[Mapping[str, Rows] | None] = (),
     tables: Mapping[str, Sequence[Trait]] | None = None,
 ) -> None:
     """Write one record. An entry with `rows` has them stored beside it; others keep their own."""
@@ -129,10 +130,17 @@ def commit(
             entries[position] = replace(entries[position], record=name, position=position)
     record = to_table(entries)
     for table, traits in (tables or {}).items():
-        kind = pa.list_(pa.struct(arrow_schema(traits)))
-        column = pa.array([own.get(table, []) if own else [] for own in rows], kind)
-        record = record.append_column(rows_column(table), column)
+        lists = [own.get(table, []) if own else [] for own in rows]
+        record = record.append_column(rows_column(table), _column(lists, arrow_schema(traits)))
     store.write(name, to_parquet(record))
+
+
+def _column(lists: Sequence[Rows], schema: pa.Schema) -> pa.Array:
+    if all(isinstance(own, list) for own in lists):
+        return pa.array(lists, pa.list_(pa.struct(schema)))
+    whole = pa.concat_tables(own if len(own) else schema.empty_table() for own in lists)
+    offsets = list(accumulate(map(len, lists), initial=0))
+    return pa.ListArray.from_arrays(offsets, whole.to_struct_array().combine_chunks())
 
 
 def commit_entries(store: Store, lease: int, entries: Sequence[Entry]) -> None:

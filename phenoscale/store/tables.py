@@ -29,7 +29,7 @@ SCALE = (
 )
 IMAGE_TRAITS = (
     Trait("relative", "text", "", "The image's path from the input folder."),
-    Trait("status", "text", "", "ok, empty (no plant or leaf), failed or skipped."),
+    Trait("status", "text", "", "ok, empty (no plant, leaf or wood), failed or skipped."),
     Trait("reason", "text", "", "Why the status is not ok."),
     Trait("width", "int", "pixels", "Width of the upright image."),
     Trait("height", "int", "pixels", "Height of the upright image."),
@@ -102,6 +102,7 @@ class Layout:
         found = dict(zip(measured.column_names, measured.columns, strict=True))
         found |= {column: known[column] for column in known.column_names}
         found |= physical_columns(self.traits[name], measured, found["um_per_px"])
+        found |= self.recipe.naming.derive(found) if self.recipe.naming else {}
         schema = arrow_schema(self.columns[name])
         return pa.table([found[column] for column in schema.names], schema=schema)
 

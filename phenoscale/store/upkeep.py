@@ -33,7 +33,7 @@ def verify(store: Store) -> Verdict:
 
     checksums = {file: own for file, own in manifest.files.items() if file not in staged}
     checksums |= {part.index: part.checksum for part in manifest.parts.values()}
-    if name := manifest.metadata:
+    for name in filter(None, [manifest.metadata, *manifest.corrections.values()]):
         checksums[name] = posixpath.basename(name).removesuffix(".json")
     if sha256 := manifest.method.model:
         checksums[model_name(sha256)] = sha256[:32]

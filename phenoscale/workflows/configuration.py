@@ -36,7 +36,7 @@ def configure(recipe: Recipe, file: Path | None, given: Mapping[str, Any]) -> Co
             values = {name: value for name, value in values.items() if name not in rivals}
     values |= {n: os.fspath(v) if isinstance(v, os.PathLike) else v for n, v in given.items()}
 
-    inputs, out = _as_list(values.pop("inputs", [])), values.pop("out", None)
+    inputs, out = as_list(values.pop("inputs", [])), values.pop("out", None)
     known = [*Options.model_fields, *recipe.settings.model_fields]
     for name in values.keys() - known:
         raise unknown("setting", name, known)
@@ -45,7 +45,7 @@ def configure(recipe: Recipe, file: Path | None, given: Mapping[str, Any]) -> Co
     return Configuration([canonical(i) for i in inputs], out and canonical(out), options, settings)
 
 
-def _as_list(inputs: Path | Sequence[Path]) -> list[Path]:
+def as_list(inputs: Path | Sequence[Path]) -> list[Path]:
     return [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
 
 

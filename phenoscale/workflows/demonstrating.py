@@ -15,10 +15,13 @@ from phenoscale.recipes import find_recipe
 from phenoscale.schema.events import Listener
 from phenoscale.simulate.scan.scene import render_scan
 from phenoscale.simulate.tray import tray_scene
+from phenoscale.simulate.wood.section import render_section, stained
+from phenoscale.simulate.wood.years import Kind
 from phenoscale.store.results import Results
 from phenoscale.workflows.configuration import Path
+from phenoscale.workflows.exporting import export
 from phenoscale.workflows.running import run
-from phenoscale.workflows.stores import export, overlays
+from phenoscale.workflows.stores import overlays
 
 RATES = {1: 0.12, 2: 0.16, 3: 0.2, 4: 0.14, 6: 0.18}
 """The relative growth rate in each pot of the demo's tray. The fifth stays empty."""
@@ -58,6 +61,12 @@ def _scan(seed: int, side: str) -> np.ndarray:
     return image if side == "bot" else darker[image[:, ::-1]]
 
 
+def _core(kind: Kind) -> np.ndarray:
+    rng = np.random.default_rng(1)
+    section = render_section(rng, kind, (2400, 640), 1.6, ring_width=550, flawed=False)
+    return stained(rng, section.stains, usual=True)
+
+
 DEMOS: dict[str, tuple[dict[str, Callable[[], np.ndarray]], dict[str, Any], tuple[str, ...]]] = {
     "rosette": (
         {f"A_2026-03-{day + 1:02d}": partial(_tray, day) for day in range(12)},
@@ -68,6 +77,11 @@ DEMOS: dict[str, tuple[dict[str, Callable[[], np.ndarray]], dict[str, Any], tupl
         {f"tree{n}_{side}": partial(_scan, n, side) for n in (1, 2, 3) for side in ("top", "bot")},
         {"dpi": 300},
         ("leaves", "leaf_samples"),
+    ),
+    "wood": (
+        {kind: partial(_core, kind) for kind in ("conifer", "beech", "ring-porous")},
+        {"um_per_px": 1.6, "outer_year": 2026},
+        ("rings", "vessels"),
     ),
 }
 """For each recipe: its images by name, its settings, and the tables to export."""

@@ -9,9 +9,11 @@ from phenoscale.schema.errors import UsageError
 from phenoscale.schema.validation import validate
 from phenoscale.workflows.calipers import Calipers
 from phenoscale.workflows.configuration import Path, configure
-from phenoscale.workflows.labelled import LabelledSet, Worst, recipe_of
+from phenoscale.workflows.labelled import Worst, recipe_of
 from phenoscale.workflows.leaf_scores import LeafScores, score_leaves
 from phenoscale.workflows.rosette_scores import Scores, score_rosettes
+from phenoscale.workflows.wood_labels import labelled_set
+from phenoscale.workflows.wood_scores import LumenScores, RingScores, score_lumens, score_rings
 
 
 def evaluate(
@@ -24,7 +26,7 @@ def evaluate(
     tolerance: float = 3,
     calipers: Path | None = None,
     **settings: Any,
-) -> Scores | LeafScores:
+) -> Scores | LeafScores | RingScores | LumenScores:
     """Score a model as `run` would apply it. `out` gets overlays of the worst images.
 
     For leaves, recall counts what lies within `tolerance` pixels, and `calipers` names a table of
@@ -39,7 +41,7 @@ def evaluate(
         raise UsageError(f"--tolerance is {tolerance}. Give a number of pixels, from 0.")
     given = configure(recipe, config, settings)
     method: Any = validate(recipe.settings, given.settings)
-    labelled = LabelledSet(recipe, images, masks, method.bits, given.options.scale)
+    labelled = labelled_set(task, images, masks, method.bits, given.options.scale)
     table = (
         Calipers(canonical(calipers), (f.relative for f in labelled.files)) if calipers else None
     )
@@ -50,6 +52,9 @@ def evaluate(
     worst = Worst(canonical(out) if out else None)
     if task == "rosette":
         return score_rosettes(labelled, method, networks, worst)
+    if recipe.name == "wood":
+        score = score_rings if task == "rings" else score_lumens
+        return score(labelled, method, networks, worst, labelled.left_out)
     return score_leaves(
         task, labelled, method, networks,
         tolerance=tolerance, calipers=table, worst=worst, left_out=labelled.left_out,

@@ -20,7 +20,7 @@ from phenoscale.sources.masks import read_mask
 from phenoscale.workflows.configuration import Path
 from phenoscale.workflows.survey import no_images, survey
 
-TASKS = {"rosette": "rosette", "blade": "leaf", "veins": "leaf"}
+TASKS = {"rosette": "rosette", "blade": "leaf", "veins": "leaf", "rings": "wood", "lumens": "wood"}
 """The recipe whose model does each task."""
 
 
@@ -36,6 +36,7 @@ class Example:
     pixels: np.ndarray
     truth: np.ndarray  # empty if no masks are given
     um_per_px: float | None = None
+    lines: list[list[list[float]]] | None = None  # ring boundaries, as (x, y)
 
 
 class LabelledSet:
@@ -50,7 +51,7 @@ class LabelledSet:
         um_per_px: float | None = None,
     ) -> None:
         self.classes, self.bits, self.um_per_px = len(recipe.classes), bits, um_per_px
-        self.flatbed = recipe.flatbed
+        self.flatbed, self.framed = recipe.flatbed, recipe.framed
         options = Options(masks=canonical(masks) if masks else None)
         files = survey([canonical(images)], options, lambda _: None).files
         if not files:
@@ -64,7 +65,8 @@ class LabelledSet:
                 image = decode(access.read(found.source), bits=self.bits, flatbed=self.flatbed)
                 truth = np.zeros((0, 0), np.uint8)
                 if mask := found.mask and found.mask.source:
-                    truth = read_mask(access.read(mask), mask, image.pixels.shape, self.classes)
+                    content, shape = access.read(mask), image.pixels.shape
+                    truth = read_mask(content, mask, shape, self.classes, self.framed)
             except ImageError as error:
                 raise UsageError(f"{found.source}: {error}") from None
             scale = self.um_per_px or float(image.tags.get("um_per_px", 0)) or None

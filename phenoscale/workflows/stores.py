@@ -1,4 +1,4 @@
-"""Looking after a store: status, export, overlays, verify and prune."""
+"""Looking after a store: status, overlays, verify and prune."""
 
 import json
 import posixpath
@@ -10,11 +10,9 @@ import numpy as np
 
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
-from phenoscale.schema.errors import UsageError
 from phenoscale.sources.discover import look_up
 from phenoscale.store import lease, upkeep
 from phenoscale.store.catalog import Catalog
-from phenoscale.store.export import write_table
 from phenoscale.store.pyramids import is_pyramid
 from phenoscale.store.records import PIXELS, Entry
 from phenoscale.store.results import Results
@@ -45,16 +43,6 @@ def status(url: Path) -> dict[str, Any]:
         "writer": str(holder) if holder else None,
         "last_run": json.loads(store.read(f"runs/{runs[-1]}")) if runs else None,
     }
-
-
-def export(url: Path, table: str, to: Path) -> int:
-    """Write a table as .csv or .parquet, and return its number of rows."""
-    results, target = Results(url), canonical(to)
-    if target.startswith(results.store.address("tables/")):
-        raise UsageError(f"{target} lies among the store's tables. Export to another folder.")
-    rows = results.table(table)
-    write_table(rows, target)
-    return len(rows)
 
 
 def overlays(url: Path, to: Path, count: int = 50) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
 from phenoscale.models import predictor
-from phenoscale.models.finetune import Training, finetune_leaf, finetune_rosette
+from phenoscale.models.finetune import Training, finetune_leaf, finetune_rosette, finetune_wood
 from phenoscale.models.modelfile import ModelFile, find_model
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.options import Options
@@ -16,8 +16,9 @@ from phenoscale.schema.validation import validate
 from phenoscale.schema.version import __version__
 from phenoscale.simulate.scene import Scene
 from phenoscale.workflows.configuration import Path
-from phenoscale.workflows.labelled import Example, LabelledSet, gives_states, recipe_of
+from phenoscale.workflows.labelled import Example, gives_states, recipe_of
 from phenoscale.workflows.leaf_labels import leaf_photos
+from phenoscale.workflows.wood_labels import labelled_set, wood_photos
 
 MOST_PIXELS = 10**9
 """Training holds its photos in memory, at five bytes a pixel for rosettes."""
@@ -42,28 +43,29 @@ def train(
     device: str = "auto",
     bits: int | None = None,
     partial: bool = False,
+    um_per_px: float | None = None,
     on_step: Callable[[float, float], None] = lambda share, loss: None,
 ) -> Trained:
     """Fine-tune the shipped model, or `model`, on the images that have masks.
 
-    `partial` says that vein masks mark only some of the veins.
+    `partial` says that vein masks mark only some of the veins. Wood needs `um_per_px`.
     """
     recipe, target = recipe_of(task), canonical(out)
     if not 0 < minutes < float("inf"):
         raise UsageError(f"--minutes is {minutes}. Give a time above 0.")
     if partial and task != "veins":
         raise UsageError("--partial is for vein masks. Paint what is unlabelled in mid-grey.")
-    validate(Options, {"device": device})
+    validate(Options, {"device": device, "um_per_px": um_per_px})
     start = find_model(str(model or recipe.model), recipe.model)
     _check_target(target)
-    labelled = LabelledSet(recipe, images, masks, bits)
+    labelled = labelled_set(task, images, masks, bits, um_per_px)
     examples, pixels = [], 0
     for example in labelled:
         examples.append(example)
-        pixels += example.truth.size
+        pixels += example.pixels.size // 3
         if pixels > MOST_PIXELS:
             raise UsageError("The images hold over 1,000 megapixels, the limit. Train on fewer.")
-    if not any(((e.truth > 0) & (e.truth != UNLABELLED)).any() for e in examples):
+    if not any(e.lines or ((e.truth > 0) & (e.truth != UNLABELLED)).any() for e in examples):
         raise UsageError(f"No mask in {masks} marks any {'plant' if task == 'rosette' else task}.")
 
     card: dict[str, object] = {
@@ -80,6 +82,8 @@ def train(
         stated = any(gives_states(example.truth) for example in examples)
         scenes = [_as_scene(example, stated) for example in examples]
         trained = finetune_rosette(training, scenes, keep_states=not stated)
+    elif recipe.name == "wood":
+        trained = finetune_wood(training, wood_photos(task, examples), task)
     else:
         photos = leaf_photos(task, examples, predictor.load(start, device), partial=partial)
         trained = finetune_leaf(training, photos, task)

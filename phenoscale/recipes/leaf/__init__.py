@@ -29,6 +29,6 @@ RECIPE = Recipe(
     ),
     tables={"leaves": LEAVES},
     series=SERIES,
-    scan=ScanPrograms(segment, measure, flatbed=True),
+    scan=ScanPrograms((segment,), measure, flatbed=True),
     naming=NAMING,
 )

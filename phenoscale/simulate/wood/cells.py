@@ -21,6 +21,8 @@ class Look(NamedTuple):
     rounded: float
     lamella: float  # how much darker the layer between two cells is
     rim: float  # and the wall's inner edge
+    shadow: float  # µm that the wall's refraction darkens of the lumen
+    edge: float  # and how much
     pits: float
     soft_blue: float
     soft_fill: float
@@ -43,11 +45,13 @@ def draw_look(rng: Generator, kind: Kind) -> Look:
         rounded=rng.uniform(0.25, 0.95) if kind == "conifer" else rng.uniform(0.7, 1),
         lamella=rng.uniform(-0.2, 0.4),
         rim=rng.uniform(-0.05, 0.35),
+        shadow=rng.uniform(0.25, 0.6),
+        edge=rng.uniform(0, 0.6) * (rng.random() < 0.7),
         pits=rng.uniform(0, 0.6) * (kind == "conifer"),
         soft_blue=rng.uniform(0, 1) ** 0.6,
         soft_fill=rng.uniform(0, 0.7),
         ray_blue=rng.uniform(0, 1) ** 1.5,
-        ray_fill=rng.uniform(0, 0.8),
+        ray_fill=rng.uniform(0, 0.9) ** (2 if kind == "conifer" else 1),
         ray_dark=rng.uniform(0, 1) ** 2,
         ray_rim=rng.uniform(0, 0.6) * (rng.random() < 0.5),
     )
@@ -70,7 +74,7 @@ def lay_files(rng: Generator, kind: Kind, years: Years, angle: float) -> Files:
         own = usual * np.exp(rng.normal(0, 0.17, cells))
         own[rng.random(cells) < 0.05] *= 0.45
         dip = np.hanning(count + 2)[1:-1] * count * rng.normal(0.5, 1.2)
-        widths += [*rng.uniform(6, 14 if count > 1 else 19, count), *own]
+        widths += [*rng.uniform(6, 14 if count > 1 else 19 + 7 * (kind == "conifer"), count), *own]
         ray += [True] * count + [False] * cells
         after = 0.5 * jog + rng.normal(0, 0.12 * usual + 0.5 * count)
         shift += [*(np.linspace(jog, after, count) + dip), *(after + rng.normal(0, 0.9, cells))]
@@ -79,7 +83,8 @@ def lay_files(rng: Generator, kind: Kind, years: Years, angle: float) -> Files:
     open_ = np.clip((radii[:, None] - born) / 60, 1e-4, 1).astype(np.float32) * np.float32(widths)
     edges = np.pad(np.cumsum(open_, 1), ((0, 0), (1, 0)))
     wander = np.stack([noise(rng, (len(radii), 1), 9)[:, 0] for _ in range(32)], 1)
-    free = ~(np.array(ray[1:]) | ray[:-1]) * np.minimum(open_[:, 1:], open_[:, :-1])
+    swelling = np.where(np.array(ray[1:]) | ray[:-1], rng.uniform(0, 2.2), 1).astype(np.float32)
+    free = swelling * np.minimum(open_[:, 1:], open_[:, :-1])
     edges[:, 1:-1] += wander[:, rng.integers(32, size=len(widths) - 1)] * free * 0.13
     edges = np.maximum.accumulate(edges, 1) / edges[:, -1:]
     limits = np.append(years.boundaries - years.start, len(years.profile))
@@ -100,7 +105,9 @@ def _divide(profile: np.ndarray, limits: np.ndarray, ray: np.ndarray, seed: int)
             while count < most - 2 - (len(limits) - ring):
                 step = profile[int(at), SIZE]
                 step = profile[int(min(at + step / 2, end - 1)), SIZE]
-                step *= np.exp(np.random.normal(0, 0.13)) * (4.5 if ray[file] else 1)
+                step *= np.exp(np.random.normal(0, 0.13)) * (
+                    np.random.uniform(1.5, 8) if ray[file] else 1
+                )
                 if count > first and at + step / 2 > end:
                     break
                 walls[file, count], count, at = at, count + 1, at + step
@@ -182,7 +189,8 @@ def draw_files(
             soft = ray[file] or dice[roll] < row[SOFT]
             wall, blue, fill, dark = row[WALL] * (0.88 + 0.24 * dice[roll + 1]), row[BLUE], 0.0, 0.0
             if soft:
-                wall, blue = min(wall, 1.5), look.ray_blue if ray[file] else look.soft_blue
+                wall = min(wall, 0.8 + 2.2 * dice[file % 65536] if ray[file] else 1.5)
+                blue = look.ray_blue if ray[file] else look.soft_blue
                 fill = (look.ray_fill if ray[file] else look.soft_fill) * (0.4 + dice[roll + 2])
                 dark = look.ray_dark * dice[roll + 3] ** 5
             if ray[file]:  # its contents are lumpy
@@ -207,7 +215,11 @@ def draw_files(
             inside = min(a, b)
             if a < corner and b < corner:
                 inside = corner - math.sqrt((corner - a) ** 2 + (corner - b) ** 2)
-            hollow = min(max(inside / pixel + 0.5, 0.0), 1.0)
+            if ray[file]:  # its thin walls are frayed
+                inside += 2.2 * (dice[(roll + int(r / 4) * 31 + (right < left)) % 65536] - 0.5)
+            lumen = 0.0 if soft else min(max(inside / pixel + 0.5, 0.0), 1.0)
+            hollow = min(max((inside - look.shadow) / pixel + 0.5, 0.0), 1.0)
+            line = min(max((inside + look.shadow) / pixel + 0.5, 0.0), 1.0) - hollow
             depth = row[TONE] * (0.95 + 0.1 * dice[roll + 2])
             depth += look.lamella * max(0.0, 1 - min(side, end) / (0.7 + pixel / 2))
             depth += look.rim * max(0.0, 1 + min(inside, 0.0) / (0.7 + pixel / 2))
@@ -215,7 +227,8 @@ def draw_files(
             depth = depth * (1 - hollow) + fill * hollow
             stains[y, x, 0], stains[y, x, 1] = depth * (1 - blue), depth * blue
             stains[y, x, 2] = dark * hollow + ray[file] * look.ray_rim * dice[roll] * (1 - hollow)
-            lumens[y, x], rays[y, x] = 0.0 if soft else hollow, ray[file]
+            stains[y, x, 2] += look.edge * line
+            lumens[y, x], rays[y, x] = lumen, ray[file]
     return stains, lumens, rays
 
 

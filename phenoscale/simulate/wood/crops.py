@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from phenoscale.simulate.camera import photograph
 from phenoscale.simulate.labelled import Labelled
-from phenoscale.simulate.texture import log_uniform, noise, pick, ramp, shade
+from phenoscale.simulate.texture import log_uniform, noise, pick, ramp, shade, to_uint8
 from phenoscale.simulate.wood.section import Section, Stem, render_section, stained
 from phenoscale.simulate.wood.years import KINDS
 
@@ -35,6 +35,10 @@ class WoodCrops:
         zoom = log_uniform(rng, 0.92, 1.25)
         crop = pick(rng, self.sections).view(rng, (size, size), zoom, at, np.full(2, size / 2))
         beyond = crop.known[..., 0] < 255
+        if rng.random() < 0.04:  # the bare slide, with its dirt
+            dirt = ramp(noise(rng, (size, size), log_uniform(rng, 4, 60)) - rng.uniform(2, 4))
+            crop.image = cv2.merge([(dirt * rng.uniform(0, 90)).astype(np.uint8) for _ in "rbd"])
+            crop.targets[:], crop.known[..., LATER : LATER + 1] = 0, 0
         crop.image = stained(rng, crop.image)
         if rng.random() < 0.15:
             crop.image = _stitched(rng, crop.image)
@@ -79,12 +83,19 @@ def ring_labels(section: Section) -> Labelled:
     nearest = np.searchsorted((inner[1:] + inner[:-1]) / 2, np.arange(section.limits[-1] + 1))
     at = np.clip(section.radial, 0, section.limits[-1]).astype(np.int32)
     after = section.radial - inner.astype(np.float32)[nearest][at]
-    line = ramp((HALF_WIDTH - np.abs(after)) / 4 + 0.5) * section.wood
-    planes = (line, after > 0, section.wood, section.soft)
+    return Labelled(section.stains, *ring_targets(after, section.wood, section.soft))
+
+
+def ring_targets(
+    after: np.ndarray, wood: np.ndarray, soft: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The targets, and where they are known. `after` is in µm past the nearest boundary."""
+    line = ramp((HALF_WIDTH - np.abs(after)) / 4 + 0.5) * wood
+    planes = (line, after > 0, wood, soft)
     targets = cv2.merge([(plane * np.float32(255)).astype(np.uint8) for plane in planes])
     known = np.full_like(targets, 255)
-    known[..., LATER] = ((np.abs(after) < SIDES) & section.wood) * np.uint8(255)
-    return Labelled(section.stains, targets, known)
+    known[..., LATER] = ((np.abs(after) < SIDES) & wood) * np.uint8(255)
+    return targets, known
 
 
 def _halved(labelled: Labelled) -> Labelled:
@@ -96,7 +107,11 @@ def coarsen(rng: Generator, crop: Labelled, factor: float) -> None:
     size = crop.image.shape[1::-1]
     method = cv2.INTER_AREA if rng.random() < 0.6 else cv2.INTER_LINEAR
     small = cv2.resize(crop.image, [round(n / factor) for n in size], interpolation=method)
-    crop.image = cv2.resize(photograph(rng, small, rng.uniform(0.05, 0.4)), size)
+    small = photograph(rng, small, rng.uniform(0.05, 0.4))
+    if rng.random() < 0.4:  # reduced with no smoothing, and so grainy
+        grain = rng.normal(0, rng.uniform(1, 6), (*small.shape[:2], rng.choice([1, 3])))
+        small = to_uint8(small + grain)
+    crop.image = cv2.resize(small, size)
     if factor > 2.2:  # a boundary cannot be placed as finely
         line = np.ascontiguousarray(crop.targets[..., BOUNDARY])
         crop.targets[..., BOUNDARY] = cv2.dilate(line, cv2.getStructuringElement(2, (3, 3)))

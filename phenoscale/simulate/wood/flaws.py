@@ -60,18 +60,20 @@ def litter(rng: Generator, stains: np.ndarray, pixel: float) -> None:
 
     def some(chance: float, fewest: float, most: float) -> range:
         count = area * log_uniform(rng, fewest, most) * (rng.random() < chance)
-        return range(min(rng.poisson(count), 600))
+        return range(min(rng.poisson(count), 1500))
 
-    for _ in some(0.35, 10, 500):
+    for _ in some(0.5, 20, 900):
         broad = rng.random() < 0.3
-        stain = np.array([rng.uniform(0.2, 1), rng.uniform(0, 0.5), 0]) * (0.4 if broad else 1)
+        stain = np.array([rng.uniform(0.2, 1), rng.uniform(0, 0.5), rng.random() ** 3]) * (
+            0.4 if broad else 1
+        )
         curve(
-            rng.uniform(6, 22), rng.uniform(4, 12) if broad else rng.uniform(0.8, 2.5), stain, 0.5
+            rng.uniform(6, 22), rng.uniform(4, 12) if broad else rng.uniform(0.8, 3.2), stain, 0.5
         )
     for _ in some(0.5, 1, 50):
         curve(log_uniform(rng, 2, 30), log_uniform(rng, 1.5, 9), rng.random(3) * (0.3, 0.3, 1.2), 1)
-    for _ in some(0.3, 1, 25):
-        curve(rng.uniform(3, 25), rng.uniform(4, 16), rng.random(3) * (0.1, 0.8, 0), 1)
+    for _ in some(0.35, 2, 80):
+        curve(rng.uniform(3, 25), rng.uniform(4, 14), rng.random(3) * (0.1, 0.8, 0), 1)
     for _ in some(0.2, 0.1, 0.8):
         stain = rng.random(3) * (0.9, 0.4, 0.9)
         curve(log_uniform(rng, 400, 4000), log_uniform(rng, 4, 60), stain, 0.15)

@@ -38,6 +38,7 @@ def vessels(rng: Generator, kind: Kind, ground: Ground) -> tuple[np.ndarray, np.
     yearly = np.exp(rng.normal(0, 0.08, len(ground.limits)))[ring]
     late = phase ** log_uniform(rng, 1, 4)
     diameter = size * yearly * (1 - (1 - shrink) * late) * np.exp(rng.normal(0, 0.2, len(x)))
+    diameter[rng.random(len(x)) < 0.08] *= 0.55  # the tips of vessel elements
     keep = rng.random(len(x)) > late * rng.uniform(0, 0.7)
     keep &= width - inner > diameter / 2 + rng.uniform(2, 30)
     if rng.random() < (0.75 if kind == "ring-porous" else 0.12 * (kind == "diffuse")):
@@ -64,7 +65,7 @@ def vessels(rng: Generator, kind: Kind, ground: Ground) -> tuple[np.ndarray, np.
 
 def ducts(rng: Generator, ground: Ground) -> np.ndarray:
     """For each pixel, how many µm it lies within a resin duct and its sheath."""
-    x, y, ring, inner, width = _darts(rng, ground, log_uniform(rng, 1e-6, 9e-6))
+    x, y, _, inner, width = _darts(rng, ground, log_uniform(rng, 1e-6, 9e-6))
     diameter = log_uniform(rng, 70, 170) * np.exp(rng.normal(0, 0.2, len(x)))
     keep = (inner > 0.5 * width) | (width - inner < 200) | (rng.random(len(x)) < 0.15)
     pores = np.stack([x, y, np.full(len(x), -1), diameter], 1)[keep & (width > diameter)]

@@ -60,7 +60,7 @@ def render_section(
     x += field(600, log_uniform(rng, 4, 40)) + field(22, crumpled)
     wave = field(900, log_uniform(rng, 10, 75)) + field(170, log_uniform(rng, 1, 8))
     wave += field(22, crumpled)
-    height, width = np.array(shape) * pixel
+    width = shape[1] * pixel
     centre = stem.centre if stem else (width / 2, -log_uniform(rng, 1.5 * width + 500, 1e5))
     x, y = x - np.float32(centre[0]), y - np.float32(centre[1])
     heading, radius = np.arctan2(x, y), np.sqrt(x * x + y * y)
@@ -143,7 +143,7 @@ def _add_pores(
     lumens[:] = ramp(inner / pixel + 0.5)
     wall = np.float32([rng.uniform(0.9, 1.3), rng.uniform(0, 0.3), rng.uniform(0, 0.1)])
     stains += (wall - stains) * ramp(outer / pixel + 0.5)[..., None]
-    stains *= 1 - lumens[..., None]
+    stains *= 1 - ramp((inner - rng.uniform(0.25, 0.6)) / pixel + 0.5)[..., None]
     if rng.random() < 0.2:  # tyloses
         blocked = (lumens == 1) & (noise(rng, shape, 400 / pixel) > 0.3) & (outer > 4)
         blocked &= cv2.dilate(outer, np.ones((int(70 / pixel),) * 2, np.uint8)) > 45
@@ -175,6 +175,10 @@ def _add_soft_tissue(
     )
     blotches = ramp(noise(rng, shape, log_uniform(rng, 30, 200) / pixel) - rng.uniform(0.3, 2))
     stains += (soft * blotches)[..., None] * np.float32(rng.random(3) * (1, 0.3, 0.6))
+    if bark and rng.random() < 0.5:  # bundles of fibres, between wedges of soft ray tissue
+        bundles = ramp(noise(rng, shape, rng.uniform(20, 50) / pixel) * 2 - rng.uniform(-0.5, 1))
+        bundles *= ramp(patches * 2 + 1 - depth) * (depth > 0.02)
+        stains += (np.float32([rng.uniform(0.6, 1.2), 0.1, 0]) - stains) * bundles[..., None]
     depth += patches * 0.02
     cork = depth > 1 - rng.uniform(10, 120) / max(bark, 1)
     stains[cork & (radial > cambium)] += np.float32(rng.random(3) * (1, 0, 0.7))

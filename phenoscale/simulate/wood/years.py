@@ -86,9 +86,9 @@ def _hardwood(rng: Generator, kind: Kind, widths: np.ndarray) -> list[np.ndarray
         for line in rng.uniform(0.25, 0.9, rng.poisson(width / 200)) if lines else ():
             soft = soft + lines * _bump(at, line * width, rng.uniform(5, 12))
         tones = 1 + tone * last + rng.normal(0, 0.04) * at / width
-        if width > 500 and rng.random() < 0.25:  # a denser zone, with no edge
-            dense = _bump(at, width * rng.uniform(0.3, 0.85), rng.uniform(40, 120))
-            tones, walls = tones + rng.uniform(0, 0.15) * dense, walls * (1 + 0.3 * dense)
+        if width > 400 and rng.random() < 0.4:  # a denser zone, with no edge
+            dense = _bump(at, width * rng.uniform(0.3, 0.88), log_uniform(rng, 22, 120))
+            tones, walls = tones + rng.uniform(0, 0.25) * dense, walls * (1 + 0.4 * dense)
         if kind == "ring-porous":
             early = np.exp(-((at / min(0.5 * width, 280)) ** 4))
             walls, soft = walls + (min(wall, 2.2) - walls) * early, soft + 0.15 * early
