@@ -13,9 +13,9 @@ from harness import row
 
 from phenoscale.engine.plan import Job, Planner
 from phenoscale.engine.pool import Pool
-from phenoscale.schema.recipe import Recipe
 from phenoscale.files import access
 from phenoscale.schema.options import Options
+from phenoscale.schema.recipe import Recipe
 from phenoscale.sources.discover import Found
 from phenoscale.store import records
 from phenoscale.store.catalog import Catalog

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import scans
+import sections
 import torch
 from support import plant, rows, started
 
@@ -80,3 +81,12 @@ def test_a_gpu_gives_the_cpus_leaves():
     gpu, cpu = (scans.measured(scans.scan().image, own)[1] for own in (on_gpu, None))
     for name, bound in (("blade_area_px", 0.001), ("vein_area_px", 0.01)):
         assert [row[name] for row in gpu] == pytest.approx([row[name] for row in cpu], rel=bound)
+
+
+@needs_gpu
+def test_a_gpu_gives_the_cpus_rings():
+    image = sections.simulated("beech", 1, (1501, 603), ring_width=450)[0]
+    on_gpu = predictor.load(find_model("wood", "wood"), "cuda")
+    gpu, cpu = (sections.measured(image, own=own)[1] for own in (on_gpu, None))
+    for name in ("width_px", "lumen_area_px"):
+        assert [row[name] for row in gpu] == pytest.approx([row[name] for row in cpu], rel=0.005)

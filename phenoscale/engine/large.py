@@ -34,7 +34,7 @@ def process(lease: Lease, context: Context, jobs: Sequence[Job], pool: Pool) -> 
         while waiting and len(active) < 2 * slots:
             number, job = waiting.popleft()
             active[number] = _Image(number, context, job)
-        batches = []
+        batches: list[list[chunks.Work]] = []
         try:
             for number, image in list(active.items()):
                 if works := image.advance():
@@ -53,12 +53,13 @@ def process(lease: Lease, context: Context, jobs: Sequence[Job], pool: Pool) -> 
 
 
 def _batches(works: list[chunks.Work], fewest: float) -> Iterator[list[chunks.Work]]:
-    """Ever smaller ones, so that the workers finish together. Units that work together need size."""
-    while works:
-        size = min(MOST_UNITS, math.ceil(len(works) / fewest))
-        for _ in range(len(works) if works[0].step.together else 1):
-            yield from [works[:size]] if works else ()
-            works = works[size:]
+    """Ever smaller ones, so that the workers finish at once, unless the units work together."""
+    start = 0
+    while start < len(works):
+        left = len(works) - (0 if works[0].step.together else start)
+        size = min(MOST_UNITS, math.ceil(left / fewest))
+        yield works[start : start + size]
+        start += size
 
 
 class _Image:

@@ -63,7 +63,7 @@ def shapes(moments: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def groups(count: int, pairs: np.ndarray) -> np.ndarray:
-    """Each vessel's group, given the pairs that share a wall. Groups are in order of their first."""
+    """Each vessel's group, given the pairs that share a wall. They count from the first."""
     graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
     return connected_components(graph, directed=False)[1]
 

@@ -63,7 +63,7 @@ def rings_loss(fine: Tensor, coarse: Tensor, targets: Tensor, known: Tensor) -> 
     weights = known[:, 0] * (1 + 3 * targets[:, 0])
     tissue, sure = (functional.avg_pool2d(t[:, 2:], 4) for t in (targets, known))
     return (
-        0.5 * focal_tversky(line[0].sigmoid(), *line[1:])
+        0.3 * focal_tversky(line[0].sigmoid(), *line[1:])
         + 6 * entropy(*line[:2], weights)
         + 2 * entropy(fine[:, 1], targets[:, 1], known[:, 1])
         + 2 * entropy(coarse, tissue, sure)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from phenoscale.schema.traits import Trait
 
 Status = Literal["ok", "empty", "failed", "skipped"]
 Row = dict[str, Any]
-Rows = list[Row] | pa.Table
+Rows: TypeAlias = list[Row] | pa.Table
 """A table has the declared columns, in their order."""
 
 

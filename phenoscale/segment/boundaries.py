@@ -82,7 +82,7 @@ class Boundaries:
         frame = self.frame
         round_, origin = frame.centre is not None, frame.centre or 0j
         rings, columns = _count_passed(
-            tuple(box.grown(1)),
+            box.grown(1),
             pixel,
             round_,
             origin,
@@ -99,10 +99,10 @@ class Boundaries:
         stretches = []
         for start, end in zip(starts, [*starts[1:], len(states)], strict=True):
             own = points[start : end + 1]
-            xy = np.float32(np.column_stack([own.real, own.imag]) - (own[0].real, own[0].imag))
+            xy = as_pairs(own - own[0]).astype(np.float32)
             halves = (xy[: len(xy) // 2 + 1], xy[len(xy) // 2 :])  # a loop's ends coincide
             first, second = (cv2.approxPolyDP(half, KEPT_WITHIN, False)[:, 0] for half in halves)
-            kept = np.concatenate([first, second[1:]]).astype(float) + (own[0].real, own[0].imag)
+            kept = np.concatenate([first, second[1:]]) + as_pairs(own[:1])
             stretches.append((int(states[start]), (kept / pixel).round(2)))
         return stretches
 
@@ -147,6 +147,10 @@ def as_points(xy: Any) -> np.ndarray:
     return np.asarray(xy, float).reshape(-1, 2) @ (1, 1j)
 
 
+def as_pairs(points: np.ndarray) -> np.ndarray:
+    return np.column_stack([points.real, points.imag])
+
+
 def drawn_lines(note: dict[str, Any]) -> list[list[np.ndarray]]:
     """For each boundary of a note, its (x, y) lines within the section. Most have one."""
     boundaries = []
@@ -162,7 +166,7 @@ def drawn_lines(note: dict[str, Any]) -> list[list[np.ndarray]]:
 
 @compiled
 def _count_passed(
-    box: tuple[int, int, int, int],
+    box: Box,
     pixel: float,
     round_: bool,
     origin: complex,

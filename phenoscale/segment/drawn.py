@@ -11,6 +11,9 @@ from phenoscale.segment.tissue import Tissue
 from phenoscale.segment.tracks import Fragment
 from phenoscale.segment.unrolling import densified, unroll
 
+FURTHEST = 150
+"""µm by which a hook or a loop may stray from the boundary that its line becomes."""
+
 
 def from_drawing(
     drawing: dict[str, Any], size: complex, pixel: float, tissue: Tissue | None = None
@@ -21,7 +24,8 @@ def from_drawing(
     """
     lines = [densified(as_points(line) * pixel, 3) for line in drawing["lines"]]
     frame = unroll(lines or (tissue.edges() if tissue else []), size)
-    fragments = [Fragment(line, np.ones(len(line)), 0 * line) for line in lines]
+    frame = tissue.centred(frame) if tissue else frame
+    fragments = [Fragment(line, np.ones(len(line)), 0 * line, drawn=True) for line in lines]
     boundaries = join(frame, fragments, tissue, 0).boundaries
 
     def nearest(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,9 +39,8 @@ def from_drawing(
         if not len(within):
             raise ValueError(f"line {number} lies outside the image.")
         which, apart = nearest(within)
-        own = which == np.bincount(which).argmax()
-        astray = np.where(own, apart > 3 * SAME + pixel, apart > SAME)
-        if astray.any():
+        astray = (which != np.bincount(which).argmax()) | (apart > SAME + pixel)
+        if (astray & (apart > 1)).mean() > 0.1 or apart.max() > FURTHEST:
             at = within[astray][0] / pixel
             raise ValueError(
                 f"line {number} crosses another, or runs across the rings, near x {at.real:.0f}, "

@@ -6,14 +6,14 @@ the earlier ones, so none crosses another.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from phenoscale.segment.boundaries import BRIDGED, OUTSIDE, SEEN, Boundaries
 from phenoscale.segment.tissue import SOFT, WOOD, Tissue, runs
 from phenoscale.segment.tracks import Flow, Fragment, Track, to_tracks
-from phenoscale.segment.unrolling import Unrolled
+from phenoscale.segment.unrolling import Unrolled, unroll
 
 SAME = 10
 """Lines within this many µm of each other are one boundary."""
@@ -22,7 +22,7 @@ JOG, DRIFT, FURTHEST = 22, 0.22, 350
 """A fragment may lie aside by so many µm, and this share of the gap more, up to a limit."""
 
 OVERLAP = 8  # columns by which a fragment may begin before the last one ends
-SHORTEST, WIDEST_TEAR = 60, 2000
+SHORTEST, WIDEST_TEAR, MARGIN = 60, 2000, 22
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Joined:
     boundaries: Boundaries
     later: np.ndarray  # for each, from -1 to 1: whether `v` grows towards the bark
     faint: list[complex]  # a point on each line that had some support, but too little
+    support: float  # the boundaries' µm in the wood, discounted by doubt
 
 
 @dataclass
@@ -42,12 +43,37 @@ class _Line:
     confidence: float = 0
 
 
+def join_best(fragments: Sequence[Fragment], tissue: Tissue, size: complex, least: float) -> Joined:
+    """Stray fragments can suggest a centre, so it counts only if it gives clearly more boundary."""
+    fragments = [part for own in fragments for part in _amid_wood(own, tissue)]
+    sure = [own.points for own in fragments if own.chances @ np.abs(np.gradient(own.points)) > 80]
+    frame = tissue.centred(unroll([*sure, *tissue.edges()], size))
+    joined = join(frame, fragments, tissue, least)
+    if frame.centre is None or tissue.surrounds(frame.centre):
+        return joined
+    straight = join(replace(frame, centre=None), fragments, tissue, least)
+    return joined if joined.support > straight.support + 300 else straight
+
+
+def _amid_wood(fragment: Fragment, tissue: Tissue) -> list[Fragment]:
+    """The edge of the bark, the pith or the section is no boundary."""
+    points = fragment.points
+    aside = MARGIN * 1j * np.exp(1j * np.angle(np.gradient(points)))
+    sides = np.stack([points - aside, points + aside])
+    amid = ((tissue.envelope.at(sides) == WOOD) & (tissue.at(sides) != SOFT)).all(0)
+    return [
+        Fragment(points[run], fragment.chances[run], fragment.later[run])
+        for run in runs(amid)
+        if run.stop - run.start > 2
+    ]
+
+
 def join(
     frame: Unrolled, fragments: Sequence[Fragment], tissue: Tissue | None, least: float
 ) -> Joined:
-    """Keep the lines whose confidence, the mean probability across the wood, is at least `least`."""
+    """Keep the lines whose confidence, their mean probability in the wood, reaches `least`."""
     joiner = _Joiner(frame, [track for own in fragments for track in to_tracks(frame, own)])
-    tried, faint = np.zeros(len(joiner.tracks), bool), []
+    tried, faint, support = np.zeros(len(joiner.tracks), bool), [], 0.0
     for seed in np.argsort(-joiner.supports, kind="stable"):
         if tried[seed] or joiner.used[seed] or not (line := joiner.follow(seed)):
             continue
@@ -56,6 +82,7 @@ def join(
         length = _assess(frame, line, points, tissue)
         if line.confidence >= least and (length >= SHORTEST or not least):
             joiner.accept(seed, line)
+            support += length * line.confidence
         elif line.confidence >= least / 2 and length >= SHORTEST:
             faint.append(complex(points[line.chances.argmax()]))
     lines, shape = joiner.lines, (-1, len(frame.columns))
@@ -66,24 +93,21 @@ def join(
         [round(line.confidence, 3) for line in lines],
     )
     later = [line.later @ line.chances / line.chances.sum() for line in lines]
-    return Joined(boundaries, np.array(later), faint)
+    return Joined(boundaries, np.array(later), faint, support)
 
 
 def _assess(frame: Unrolled, line: _Line, points: np.ndarray, tissue: Tissue | None) -> float:
     """Give a line its states and confidence, and return its µm in the wood."""
     spacing, held = frame.spacing(line.depths), frame.holds(points)
-    wood, counts = held, np.ones(len(points), bool)
-    if tissue:  # the edge of the bark or the pith is no boundary
-        wood, aside = held & (tissue.at(points) == WOOD), 20 * frame.across(points)
-        counts = (tissue.at(points + aside) != SOFT) & (tissue.at(points - aside) != SOFT)
     seen = line.chances > 0
+    wood = held & (seen | (tissue.at(points) == WOOD)) if tissue else held
     line.states = np.where(seen, SEEN, BRIDGED)
-    for run in runs(~(wood | seen)):
+    for run in runs(~wood):
         at_end = frame.centre is None and (run.start == 0 or run.stop == len(points))
         if at_end or not held[run].all() or spacing[run].sum() > WIDEST_TEAR:
             line.states[run] = OUTSIDE
     length = float(spacing @ wood)
-    line.confidence = float(spacing @ (line.chances * (wood & counts))) / max(length, 1e-9)
+    line.confidence = float(spacing @ (line.chances * wood)) / max(length, 1e-9)
     return length
 
 
@@ -98,7 +122,7 @@ class _Joiner:
         self.starts = np.array([track.start for track in tracks], int)
         self.sizes = np.array([len(track.depths) for track in tracks], int)
         self.offsets = np.cumsum(self.sizes) - self.sizes
-        self.depths = np.concatenate([track.depths for track in tracks] or [[]])
+        self.depths = np.concatenate([track.depths for track in tracks] or [np.zeros(0)])
         self.columns = np.arange(len(self.depths)) + np.repeat(
             self.starts - self.offsets, self.sizes
         )
@@ -114,7 +138,8 @@ class _Joiner:
         """The line through a track. About a centre there is none if it does not close."""
         track = self.tracks[seed]
         low = track.start + (len(track.depths) - 1 - self.last) // 2 if self.round else 0
-        line = _Line(*np.zeros((3, self.last + 1)), members=[seed])
+        depths, chances, later = np.zeros((3, self.last + 1))
+        line = _Line(depths, chances, later, [seed])
         self._lay(line, track, track.start - low, 0, self.last)
         ends = track.start - low, track.start - low + len(track.depths) - 1
         tails = [self._extend(line, low, end, way) for end, way in zip(ends, (-1, 1), strict=True)]
@@ -180,8 +205,7 @@ class _Joiner:
         supports, gaps = self.supports[index], travelled[steps]
         allowed = np.minimum(JOG + DRIFT * gaps, FURTHEST) * np.minimum(1, 0.4 + supports / 200)
         costs = np.abs(aside) + 0.1 * gaps - 0.05 * np.minimum(supports, 400)
-        order = [i for i in np.flatnonzero(np.abs(aside) < allowed)]
-        order.sort(key=costs.__getitem__)
+        order = sorted(np.flatnonzero(np.abs(aside) < allowed), key=costs.__getitem__)
         return [(int(index[i]), int(starts[i]), int(steps[i]), float(aside[i])) for i in order]
 
     def _claimed(self, line: _Line, low: int, found: tuple[int, int, int, float], way: int) -> bool:

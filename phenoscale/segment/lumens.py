@@ -96,7 +96,7 @@ def _sum_up(labels: np.ndarray, count: int, top: int, left: int) -> np.ndarray:
 
 
 @compiled
-def neighbours(labels: np.ndarray, chunk: tuple[int, int, int, int], wall: float) -> np.ndarray:
+def neighbours(labels: np.ndarray, chunk: Box, wall: float) -> np.ndarray:
     """Pairs of labels with at most `wall` pixels between them, along a row, a column or a diagonal
     that starts in this box of the array. A pair may be listed several times."""
     top, left, bottom, right = chunk

@@ -47,6 +47,10 @@ class Grid:
         return _source(box, 1 / self.step).grown(margin).clipped(self.bounds)
 
 
+def reader(array: np.ndarray) -> Reader:
+    return lambda box: array[box.within()]
+
+
 def resample(read: Reader, bounds: Box, box: Box, step: float) -> np.ndarray:
     """A box of pixels that are `step` of the source's wide. Beyond `bounds`, its edge goes on."""
     if math.isclose(step, 1) and box.clipped(bounds) == box:
@@ -57,7 +61,9 @@ def resample(read: Reader, bounds: Box, box: Box, step: float) -> np.ndarray:
         reach = 2 * math.ceil(step) - 1
         source = cv2.GaussianBlur(source, (reach, reach), math.sqrt((step**2 - 1) / 12 - 0.05))
     y, x = (  # in 64ths, so that the arithmetic is exact
-        np.float32(np.rint(((np.arange(start, end) + 0.5) * step - 0.5) * 64) / 64 - corner)
+        (np.rint(((np.arange(start, end) + 0.5) * step - 0.5) * 64) / 64 - corner).astype(
+            np.float32
+        )
         for start, end, corner in zip(box[:2], box[2:], seen[:2], strict=True)
     )
     return cv2.remap(source, *np.meshgrid(x, y), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

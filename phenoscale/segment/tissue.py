@@ -1,6 +1,7 @@
 """Where a section has wood, bark or pith, on a coarse map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,6 +13,8 @@ VOID, WOOD, SOFT = range(3)
 
 APART = 500
 """Pieces of wood with more µm than this between them may be separate sections."""
+
+_TURN = np.exp(2j * np.pi * np.arange(24) / 24)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,35 @@ class Tissue:
             lines += [points[run] for run in runs(near[y, x] > 0) if run.stop - run.start > 20]
         return lines
 
+    @cached_property
+    def envelope(self) -> "Tissue":
+        """The wood, with its tears filled."""
+        wood, reach = (self.classes == WOOD).view(np.uint8), int(APART / self.pixel) | 1
+        padded = np.pad(wood, reach, "edge")
+        closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
+        return Tissue(closed[reach:-reach, reach:-reach], self.pixel)
+
+    def centred(self, frame: Unrolled) -> Unrolled:
+        """A frame about the pith, if that is to be seen within the wood near its centre."""
+        if frame.centre is None:
+            return frame
+        soft = (self.classes == SOFT).view(np.uint8)
+        _, _, stats, centroids = cv2.connectedComponentsWithStats(soft)
+        centres = (centroids[1:] + 0.5) @ (self.pixel, self.pixel * 1j)
+        radii = np.sqrt(stats[1:, cv2.CC_STAT_AREA] / np.pi) * self.pixel
+        around = self.at(centres + (1.4 * radii + 50) * _TURN[:, None]) == WOOD
+        likely = (around.mean(0) > 0.7) & (np.abs(centres - frame.centre) < 500 + 2 * radii)
+        if not likely.any():
+            return frame
+        return replace(frame, centre=complex(centres[(radii * likely).argmax()]))
+
+    def surrounds(self, centre: complex) -> bool:
+        """Whether this is a stem's centre: there is wood all round it, and bark beyond."""
+        radii = np.arange(0, self.pixel * max(self.classes.shape), self.pixel)
+        classes = self.at(centre + radii * _TURN[:, None])
+        passed = np.cumsum(classes == WOOD, 1) > 3
+        return bool((passed & (classes == SOFT)).any(1).mean() > 0.7)
+
     def side_by_side(self, frame: Unrolled) -> bool:
         """Whether there are several large pieces, other than those of one broken radius."""
         step = max(1, int(50 / self.pixel))
@@ -62,7 +94,7 @@ def runs(mask: np.ndarray) -> list[slice]:
 def classify(wood: np.ndarray, soft: np.ndarray) -> np.ndarray:
     """From two probabilities, 0 to 255. Tissue that may be either is still tissue."""
     there = cv2.threshold(cv2.add(wood, soft), 127, 1, cv2.THRESH_BINARY)[1]
-    return there + (there & (soft > wood))
+    return there + there * (soft > wood)
 
 
 def tidy(wood: np.ndarray, soft: np.ndarray, pixel: float) -> None:

@@ -23,6 +23,7 @@ class Fragment:
     points: np.ndarray
     chances: np.ndarray
     later: np.ndarray
+    drawn: bool = False  # and so one line, however it bends
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,15 @@ def to_tracks(frame: Unrolled, fragment: Fragment) -> list[Track]:
     heading = gaussian_filter1d(np.gradient(points), 2, mode="nearest") / across
     along = np.sign(heading.imag) * (np.abs(heading.real) < STEEPEST * np.abs(heading))
     later, spacing = (fragment.later / across).real, np.gradient(frame.columns)
-    seams = np.flatnonzero(np.abs(np.diff(u)) > np.pi) + 1 if frame.centre is not None else []
+    seams = (
+        np.flatnonzero(np.abs(np.diff(u)) > np.pi) + 1
+        if frame.centre is not None
+        else np.zeros(0, int)
+    )
     tracks = []
     for part in np.split(np.arange(len(points)), seams):
+        if fragment.drawn:
+            along[part] = np.sign(column[part[-1]] - column[part[0]])
         for sign in (1, -1):
             for run in runs(along[part] == sign):
                 own = part[run][::sign]

@@ -87,7 +87,7 @@ def densified(line: np.ndarray, step: float) -> np.ndarray:
 def unroll(lines: Sequence[np.ndarray], size: complex) -> Unrolled:
     """Straight coordinates, unless the lines curve round a centre too much for them."""
     even = [densified(line, 60) for line in lines]
-    steps = np.concatenate([np.diff(line) for line in even] or [[]])
+    steps = np.concatenate([np.diff(line) for line in even] or [np.zeros(0)])
     if not steps.any():
         return Unrolled(size, 1j if size.imag >= size.real else 1)
     points = np.concatenate([(line[1:] + line[:-1]) / 2 for line in even])
@@ -104,11 +104,13 @@ def unroll(lines: Sequence[np.ndarray], size: complex) -> Unrolled:
         return np.abs((tangents * radii.conj()).real) / np.abs(radii)
 
     centre, reach = size / 2, size / 2 + min(size.real, size.imag) * (1 + 1j)
-    for count in (33, 9, 9, 9, 9, 9):
+    shares = weights
+    for count in (33, 17, 9, 9, 9, 9, 9):
         x, y = np.meshgrid(*[np.linspace(-1, 1, count)] * 2)
         centres = centre + (x * reach.real + 1j * y * reach.imag).ravel()
-        centre = centres[np.argmin((1 - np.exp(-(tilts(centres) ** 2) / 0.3)) @ weights)]
-        reach *= 4 / (count - 1)
+        centre = centres[np.argmin((1 - np.exp(-(tilts(centres) ** 2) / 0.3)) @ shares)]
+        shares = weights / (np.abs(points - centre) + 200) ** 1.5  # it must lie in the first ring
+        reach *= 0.25 if count > 9 else 0.5
     round_ = weights @ (tilts(np.array(centre)) > ASKEW)
     curved = round_ < 0.5 * straight and np.abs(steps).sum() * straight > 200
     return Unrolled(size, complex(axis), complex(centre) if curved else None)

@@ -36,6 +36,7 @@ def write_table(table: pa.Table, address: str) -> None:
     suffix = posixpath.splitext(address)[1].lower()
     if suffix not in (".csv", ".parquet"):
         raise UsageError(
-            f"{address}: cannot export to {suffix or 'that name'}. Use .csv or .parquet, or for rings .rwl or .geojson."
+            f"{address}: cannot export to {suffix or 'that name'}. Use .csv or .parquet, or for "
+            "rings .rwl or .geojson."
         )
     access.write(address, to_csv(table) if suffix == ".csv" else to_parquet(table, statistics=True))

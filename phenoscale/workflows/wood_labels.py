@@ -16,8 +16,8 @@ from phenoscale.schema.errors import UsageError
 from phenoscale.schema.scan import Box
 from phenoscale.schema.states import UNLABELLED
 from phenoscale.schema.wood import COARSEST_FOR_LUMENS, LUMEN_SCALE, RING_SCALE
-from phenoscale.segment.boundaries import as_points
-from phenoscale.segment.resampling import Grid, resample
+from phenoscale.segment.boundaries import as_pairs, as_points
+from phenoscale.segment.resampling import Grid, reader, resample
 from phenoscale.simulate.labelled import Labelled
 from phenoscale.simulate.wood.crops import BOUNDARY, HALF_WIDTH
 from phenoscale.sources.discover import discover
@@ -38,7 +38,7 @@ class WoodSet(LabelledSet):
         one_file = (access.info(address) or {}).get("type") == "file"
         files = {address: posixpath.basename(address)} if one_file else {
             found.source: found.relative
-            for found in discover([address], suffixes=set(GEOJSON)).files.values()
+            for found in discover([address], suffixes=frozenset(GEOJSON)).files.values()
         }  # fmt: skip
         self.task, self.drawings = task, dict[str, Drawing]()
         self.drawn = task == "rings" and bool(files)
@@ -105,8 +105,7 @@ def wood_photos(task: str, examples: Sequence[Example]) -> list[Labelled]:
 
 def _reduced(example: Example, plane: np.ndarray, um_per_px: float) -> np.ndarray:
     grid = Grid(plane.shape[:2], um_per_px / (example.um_per_px or 1))
-    whole = Box.of(plane.shape)
-    return resample(lambda box: plane[box.within()], whole, grid.bounds, grid.step)
+    return resample(reader(plane), Box.of(plane.shape), grid.bounds, grid.step)
 
 
 def _lumen_photo(example: Example) -> Labelled:
@@ -121,8 +120,8 @@ def _ring_photo(example: Example) -> Labelled:
     image = _reduced(example, example.pixels, RING_SCALE)
     line, ratio = np.zeros(image.shape[:2], np.uint8), (example.um_per_px or 1) / RING_SCALE
     for points in (as_points(own) * ratio - 0.5 - 0.5j for own in example.lines or ()):
-        vertices = np.int32(np.column_stack([points.real, points.imag]) * 16)
-        cv2.polylines(line, [vertices], False, 255, round(2 * HALF_WIDTH / RING_SCALE) - 1, 16, 4)  # type: ignore[call-overload]
+        vertices = (as_pairs(points) * 16).astype(np.int32)
+        cv2.polylines(line, [vertices], False, 255, round(2 * HALF_WIDTH / RING_SCALE) - 1, 16, 4)
     targets, known = np.zeros((2, *line.shape, 4), np.uint8)
     targets[..., BOUNDARY], known[..., BOUNDARY] = line, 255
     if example.truth.size:

@@ -18,9 +18,9 @@ from phenoscale.schema.errors import UsageError
 from phenoscale.schema.recipe import Frame, Networks
 from phenoscale.schema.scan import Box
 from phenoscale.schema.states import UNLABELLED
-from phenoscale.segment.boundaries import OUTSIDE, Boundaries
+from phenoscale.segment.boundaries import OUTSIDE, Boundaries, as_pairs
 from phenoscale.segment.drawn import from_drawing
-from phenoscale.segment.tissue import Tissue
+from phenoscale.segment.tissue import VOID, Tissue
 from phenoscale.segment.unrolling import densified
 from phenoscale.workflows.labelled import Example, Worst, segmented
 from phenoscale.workflows.wood_labels import drawing_of
@@ -85,7 +85,7 @@ def score_lumens(
         layer = segmented(RECIPE, example, settings, networks).layers["lumens"]
         true, found = given_lumens(example.truth), layer * (example.truth != UNLABELLED)
         masks = {"shared": true & found, "either": true | found, "true": true, "found": found}
-        counts = {name: np.count_nonzero(mask) for name, mask in masks.items()}
+        counts = {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
         for name in ("true", "found"):
             counts[f"{name} parts"] = cv2.connectedComponents(masks[name], connectivity=4)[0] - 1
         total.update(counts)
@@ -119,7 +119,7 @@ def score_rings(
         except ValueError as error:
             raise UsageError(f"{example.name}: {error}") from None
         found = Boundaries.from_note(frame.notes["boundaries"], size, pixel)
-        counts = _compare(true, found, _centres(frame, settings) * pixel)
+        counts = _compare(true, found, Tissue(tissue, pixel), _centres(frame, settings) * pixel)
         total.update(counts | {"pixels": counts["along"] / pixel})  # type: ignore[arg-type]
         errors = counts["missed"] + counts["false"] + counts["along"] / MATCHED_WITHIN
         lines = (own.paint(whole, pixel)[1] for own in (true, found))
@@ -127,8 +127,12 @@ def score_rings(
         worst.add(max(0.0, 1 - errors / max(1, len(true))), example, drawn)
     return RingScores(
         images,
-        *(int(total[name]) for name in ("found", "missed", "false")),  # type: ignore[arg-type]
-        *(ratio(total[name], total["found"]) for name in ("centres", "along", "pixels")),
+        total["found"],
+        total["missed"],
+        total["false"],
+        ratio(total["centres"], total["found"]),
+        ratio(total["along"], total["found"]),
+        ratio(total["pixels"], total["found"]),
         ratio(total["misassigned"], total["with vessels"]),
         worst.write(),
         left_out,
@@ -142,16 +146,22 @@ def _centres(frame: Frame, settings: WoodSettings) -> np.ndarray:
     return np.asarray(vessels["centre_x"]) + 1j * np.asarray(vessels["centre_y"])  # type: ignore[call-overload]
 
 
-def _compare(true: Boundaries, found: Boundaries, vessels: np.ndarray) -> dict[str, float]:
-    ours, theirs = (
-        [own.points(number)[own.states[number] != OUTSIDE] for number in range(len(own))]
-        for own in (true, found)
-    )
+def _on_section(boundaries: Boundaries, number: int, tissue: Tissue) -> np.ndarray:
+    """A drawn line may run on over the slide, where nothing can be said of it."""
+    points = boundaries.points(number)[boundaries.states[number] != OUTSIDE]
+    there = tissue.at(points) != VOID
+    return points[there] if there.any() else points
+
+
+def _compare(
+    true: Boundaries, found: Boundaries, tissue: Tissue, vessels: np.ndarray
+) -> dict[str, float]:
+    ours, theirs = ([_on_section(own, n, tissue) for n in range(len(own))] for own in (true, found))
     apart = np.full((len(true), len(found)), 1e6)
-    trees = [KDTree(_pairs(densified(line, 1))) for line in theirs]
+    trees = [KDTree(as_pairs(densified(line, 1))) for line in theirs]
     for row, column in np.ndindex(apart.shape):
-        if trees[column].query(_pairs(ours[row][::50]), distance_upper_bound=200)[0].min() < 200:
-            apart[row, column] = trees[column].query(_pairs(ours[row]))[0].mean()
+        if trees[column].query(as_pairs(ours[row][::50]), distance_upper_bound=200)[0].min() < 200:
+            apart[row, column] = trees[column].query(as_pairs(ours[row]))[0].mean()
     apart[apart > MATCHED_WITHIN] = 1e6
     pairs = [p for p in zip(*linear_sum_assignment(apart), strict=True) if apart[p] < 1e6]
     one, other = (own.locate(vessels)[0] for own in (true, found))
@@ -168,7 +178,3 @@ def _compare(true: Boundaries, found: Boundaries, vessels: np.ndarray) -> dict[s
         "misassigned": misassigned,
         "with vessels": len(pairs) * bool(len(vessels)),
     }
-
-
-def _pairs(points: np.ndarray) -> np.ndarray:
-    return np.column_stack([points.real, points.imag])

@@ -12,7 +12,7 @@ from phenoscale.schema.states import ANY_STATE
 from phenoscale.schema.wood import COARSEST_FOR_LUMENS, LUMEN_SCALE, RING_SCALE
 from phenoscale.segment.lumens import cleaned, reach, whole_parts
 from phenoscale.segment.overlap import chances_in
-from phenoscale.segment.resampling import Grid, resample
+from phenoscale.segment.resampling import Grid, reader, resample
 from phenoscale.segment.tissue import WOOD, classify
 
 
@@ -82,8 +82,4 @@ def cut_chunk(scan: Scan, unit: list[Any]) -> list[str | None]:
 
 def _tissue(scan: Scan, names: list[str], box: Box) -> np.ndarray:
     bounds, step = map_bounds(scan.sheet), scale(scan.sheet) / MAP_SCALE
-    wood, soft = (
-        resample(lambda own, whole=scan.piece(name): whole[own.within()], bounds, box, step)  # type: ignore[misc]
-        for name in names
-    )
-    return classify(wood, soft)
+    return classify(*(resample(reader(scan.piece(name)), bounds, box, step) for name in names))

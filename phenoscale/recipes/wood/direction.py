@@ -62,7 +62,7 @@ def _doubt(why: str) -> dict[str, Any]:
 
 
 def _verdict(votes: np.ndarray, least: float) -> int | None:
-    """1 or -1; 0 if the votes are weak, and None if some neighbours clearly differ from the rest."""
+    """1 or -1; 0 if the votes are weak, and None if some clearly differ from the rest."""
     if not len(votes):
         return 0
     way = 1 if votes.mean() > 0 else -1

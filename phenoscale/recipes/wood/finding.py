@@ -13,11 +13,10 @@ from phenoscale.recipes.wood.section import MAP_SCALE, grid, patches, scale, siz
 from phenoscale.schema.errors import ImageError
 from phenoscale.schema.scan import Box, Paint, Scan, Sheet, Step, Steps
 from phenoscale.schema.wood import RING_SCALE
-from phenoscale.segment.joining import join
+from phenoscale.segment.joining import join_best
 from phenoscale.segment.overlap import chances_in
-from phenoscale.segment.tissue import WOOD, Tissue, classify, runs, tidy
+from phenoscale.segment.tissue import Tissue, classify, runs, tidy
 from phenoscale.segment.tracks import Fragment
-from phenoscale.segment.unrolling import unroll
 
 LAYERS = ("lumens", "tissue")
 CELL, CELL_HALO = 1024, 128
@@ -80,8 +79,8 @@ def map_given(scan: Scan, box: list[int]) -> list[str | None]:
     wood = np.zeros(Box(*box).grown(0, 8).over(4).shape, np.uint8)
     outlines = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if outlines:
-        hull = np.int32(cv2.convexHull(np.concatenate(outlines)) / (4 * step))
-        wood = cv2.dilate(cv2.fillPoly(wood, [hull], 255), np.ones((7, 7), np.uint8))  # type: ignore[call-overload]
+        hull = (cv2.convexHull(np.concatenate(outlines)) / (4 * step)).astype(np.int32)
+        cv2.dilate(cv2.fillPoly(wood, [hull], 255), np.ones((7, 7), np.uint8), wood)
     line = cv2.resize(thick, shape[::-1], interpolation=cv2.INTER_AREA)
     return [scan.keep(line), None, scan.keep(wood), None]
 
@@ -127,15 +126,12 @@ def join_fragments(scan: Scan, unit: list[Any]) -> dict[str, Any]:
     wood, soft = (scan.mosaic(own, bounds, np.uint8) for own in unit[1:])
     tidy(wood, soft, MAP_SCALE)
     tissue = Tissue(classify(wood, soft), MAP_SCALE)
-    fragments = [f for f in fragments if (tissue.at(f.points) == WOOD).mean() > 0.2]
-    sure = [f.points for f in fragments if f.chances.sum() * RING_SCALE > 50]
-    frame = unroll([*sure, *tissue.edges()], size(sheet))
-    if tissue.side_by_side(frame):
+    joined = join_best(fragments, tissue, size(sheet), sheet.settings.least_confidence)
+    if tissue.side_by_side(joined.boundaries.frame):
         raise ImageError(
             "it holds several pieces of wood side by side, whose rings would be mixed. Save each "
             "as an image of its own."
         )
-    joined = join(frame, fragments, tissue, sheet.settings.least_confidence)
     note = joined.boundaries.to_note(scale(sheet)) | {
         "later": joined.later.round(2).tolist(),
         "faint": [[round(n / scale(sheet)) for n in (z.real, z.imag)] for z in joined.faint],

@@ -56,7 +56,7 @@ def _rings(scan: Scan) -> list[dict[str, Any]]:
 
 
 def _chunk(scan: Scan, box: Box) -> dict[str, Any]:
-    """A lumen belongs to the chunk that holds its first pixel, whose place in the image names it."""
+    """A lumen belongs to the chunk that holds its first pixel, which also names it."""
     sheet, pixel, bounds = scan.sheet, section.scale(scan.sheet), scan.bounds()
     boundaries = section.boundaries_of(sheet, sheet.notes["boundaries"])
     wall, rim = sheet.settings.group_wall_um / pixel, round(EDGE / pixel)
@@ -68,7 +68,7 @@ def _chunk(scan: Scan, box: Box) -> dict[str, Any]:
     void = cv2.dilate(void, np.ones((2 * rim + 1,) * 2, np.uint8))[parts.window.within(around)]
     cut = (parts.count(void.view(bool)) > 0) | (parts.sums[:, :4] == bounds).any(1)
     names = parts.sums[:, lumens.TOP] * bounds.right + parts.sums[:, lumens.FIRST_X]
-    pairs = lumens.neighbours(parts.labels, tuple(box.moved(*np.negative(parts.window[:2]))), wall)
+    pairs = lumens.neighbours(parts.labels, box.moved(-parts.window.top, -parts.window.left), wall)
 
     own = parts.starting_in(box)
     top, first, area, *moments = parts.sums[own][:, [lumens.TOP, *range(lumens.FIRST_X, 11)]].T

@@ -13,8 +13,8 @@ from phenoscale.schema.scan import Sheet
 from phenoscale.schema.traits import arrow_schema
 from phenoscale.schema.wood import COARSEST_FOR_LUMENS
 
-NARROWEST = 5
-"""If the usual lumen is fewer pixels wide than this, many of the smaller ones are lost."""
+NARROWEST = 6
+"""If lumens under this many pixels wide hold most of the area, many smaller ones are lost."""
 
 CONIFER_WALL = 20
 """µm between tracheids, on average. Vessels have fibres between them, and so much more."""
@@ -40,7 +40,7 @@ def tables(
 ) -> dict[str, Rows]:
     note, pixel = sheet.notes["boundaries"], section.scale(sheet)
     lumens = Lumens(*found[:, np.argsort(found[0])])
-    too_fine = len(lumens.area) and np.median(lumens.area) < np.pi / 4 * NARROWEST**2
+    too_fine = lumens.area[lumens.area < np.pi / 4 * NARROWEST**2].sum() > lumens.area.sum() / 2
     resolved = sheet.masked or not (pixel > COARSEST_FOR_LUMENS or too_fine)
     if not resolved:
         lumens, pairs = Lumens(*found[:, :0]), pairs[:0]

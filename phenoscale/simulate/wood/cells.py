@@ -29,6 +29,7 @@ class Look(NamedTuple):
     ray_blue: float
     ray_fill: float
     ray_dark: float
+    frayed: float
     ray_rim: float  # the deposit on a ray's walls
 
 
@@ -53,6 +54,7 @@ def draw_look(rng: Generator, kind: Kind) -> Look:
         ray_blue=rng.uniform(0, 1) ** 1.5,
         ray_fill=rng.uniform(0, 0.9) ** (2 if kind == "conifer" else 1),
         ray_dark=rng.uniform(0, 1) ** 2,
+        frayed=rng.uniform(0, 2.2) * (rng.random() < 0.4),
         ray_rim=rng.uniform(0, 0.6) * (rng.random() < 0.5),
     )
 
@@ -67,20 +69,22 @@ def lay_files(rng: Generator, kind: Kind, years: Years, angle: float) -> Files:
     thin = 1 if kind == "conifer" else rng.integers(1, 4)
     widths, ray, shift, total, jog = [], [], [], 0.0, 0.0
     while total < angle * radii[-1]:
-        count = rng.integers(1, thin + 1)
+        count = int(rng.integers(1, thin + 1))
         if rng.random() < broad:
             count = int(log_uniform(rng, 2, 4 if kind == "conifer" else 22))
-        cells = rng.integers(2, 2 * between + 1)
+        cells = int(rng.uniform(2, 2 * between + 1))
         own = usual * np.exp(rng.normal(0, 0.17, cells))
         own[rng.random(cells) < 0.05] *= 0.45
         dip = np.hanning(count + 2)[1:-1] * count * rng.normal(0.5, 1.2)
         widths += [*rng.uniform(6, 14 if count > 1 else 19 + 7 * (kind == "conifer"), count), *own]
         ray += [True] * count + [False] * cells
-        after = 0.5 * jog + rng.normal(0, 0.12 * usual + 0.5 * count)
+        after = 0.5 * jog + float(rng.normal(0, 0.12 * usual + 0.5 * count))
         shift += [*(np.linspace(jog, after, count) + dip), *(after + rng.normal(0, 0.9, cells))]
         total, jog = sum(widths), after
     born = radii[-1] * (np.arange(len(widths)) * 0.6180339887 % 1) - 60
-    open_ = np.clip((radii[:, None] - born) / 60, 1e-4, 1).astype(np.float32) * np.float32(widths)
+    open_ = np.clip((radii[:, None] - born) / 60, 1e-4, 1).astype(np.float32) * np.array(
+        widths, np.float32
+    )
     edges = np.pad(np.cumsum(open_, 1), ((0, 0), (1, 0)))
     wander = np.stack([noise(rng, (len(radii), 1), 9)[:, 0] for _ in range(32)], 1)
     swelling = np.where(np.array(ray[1:]) | ray[:-1], rng.uniform(0, 2.2), 1).astype(np.float32)
@@ -216,7 +220,9 @@ def draw_files(
             if a < corner and b < corner:
                 inside = corner - math.sqrt((corner - a) ** 2 + (corner - b) ** 2)
             if ray[file]:  # its thin walls are frayed
-                inside += 2.2 * (dice[(roll + int(r / 4) * 31 + (right < left)) % 65536] - 0.5)
+                inside += look.frayed * (
+                    dice[(roll + int(r / 4) * 31 + (right < left)) % 65536] - 0.5
+                )
             lumen = 0.0 if soft else min(max(inside / pixel + 0.5, 0.0), 1.0)
             hollow = min(max((inside - look.shadow) / pixel + 0.5, 0.0), 1.0)
             line = min(max((inside + look.shadow) / pixel + 0.5, 0.0), 1.0) - hollow

@@ -53,7 +53,7 @@ class WoodCrops:
 
     def _section(self, side: int, pixel: float, stems: float) -> Section:
         rng, stem, length = self.rng, None, side * pixel
-        kind = KINDS[rng.choice(4, p=[0.42, 0.26, 0.16, 0.16])]
+        kind = KINDS[rng.choice(4, p=[0.34, 0.3, 0.19, 0.17])]
         if rng.random() < stems:
             pith, wood = log_uniform(rng, 60, 700), log_uniform(rng, 300, 3500)
             bark = int(log_uniform(rng, 120, 1400))
@@ -124,8 +124,14 @@ def frame(rng: Generator, crop: Labelled, beyond: np.ndarray) -> None:
         for turn in range(4):
             if rng.random() < 0.55:
                 np.rot90(beyond, turn)[: int(size * 0.4 * rng.random() ** 1.5)] = True
+    if rng.random() < 0.15:  # a strip that was turned
+        slant = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 90), 1)
+        slant[:, 2] += rng.normal(0, size / 8, 2)
+        beyond = cv2.warpAffine(beyond.view(np.uint8), slant, (size, size), borderValue=1) > 0
     if beyond.any():
-        crop.image[beyond] = rng.choice([0, 255, rng.integers(256)], p=[0.55, 0.35, 0.1])
+        fill = rng.choice([0, 255, int(rng.integers(256))], p=[0.55, 0.35, 0.1])
+        share = cv2.GaussianBlur(beyond * np.float32(1), (3, 3), rng.uniform(0.1, 0.8))
+        crop.image = cv2.blendLinear(np.full_like(crop.image, fill), crop.image, share, 1 - share)
         crop.targets[beyond], crop.known[beyond] = 0, 255
         if crop.known.shape[2] > LATER:
             crop.known[beyond, LATER] = 0
@@ -145,10 +151,10 @@ def _stitched(rng: Generator, image: np.ndarray) -> np.ndarray:
 
 def real_crop(rng: Generator, photo: Labelled, size: int) -> Labelled:
     """A crop of a real section, most often on its first class, varied in size and look."""
-    at = photo.spot(rng, 0) if rng.random() < 0.6 else rng.random(2) * photo.image.shape[1::-1]
+    at = photo.spot(rng, 0) if rng.random() < 0.4 else rng.random(2) * photo.image.shape[1::-1]
     to, zoom = rng.uniform(0.25, 0.75, 2) * size, log_uniform(rng, 0.8, 1.25)
     crop = photo.view(rng, (size, size), zoom, at, to, cv2.BORDER_CONSTANT)
-    beyond = ~crop.image.any(2)
+    beyond = crop.image.max(2) == 0
     crop.image = photograph(rng, crop.image, rng.uniform(0, 0.5))
     frame(rng, crop, beyond)
     return crop

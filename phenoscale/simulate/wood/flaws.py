@@ -1,5 +1,7 @@
 """What cutting, staining and mounting do to a section."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -25,6 +27,15 @@ def crack(rng: Generator, x: np.ndarray, y: np.ndarray, pixel: float) -> np.ndar
     return gaps
 
 
+def split(rng: Generator, radial: np.ndarray, boundary: float, pixel: float) -> np.ndarray:
+    """Part the wood along a ring boundary, in place, and return the gap."""
+    gap = noise(rng, radial.shape, log_uniform(rng, 400, 2500) / pixel) + rng.uniform(-0.3, 2)
+    gap = np.clip(gap, 0, 1.5) * log_uniform(rng, 15, 200)
+    past = radial - np.float32(boundary + rng.uniform(3, 12))
+    radial -= np.clip(past - 12, 0, gap) * np.maximum(0, 1 - past / 1500)
+    return (past > 0) & (past < gap + 12) & (gap > 0)
+
+
 def missing(rng: Generator, shape: tuple[int, ...], pixel: float) -> np.ndarray:
     """Holes, and the slide beyond the section's edges."""
     void = np.zeros(shape, bool)
@@ -35,7 +46,7 @@ def missing(rng: Generator, shape: tuple[int, ...], pixel: float) -> np.ndarray:
     rows, columns = np.ogrid[: shape[0], : shape[1]]
     for _ in range(rng.choice(3, p=[0.55, 0.3, 0.15])):
         angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.2)
-        across, down = np.float32([np.cos(angle), np.sin(angle)])
+        across, down = math.cos(angle), math.sin(angle)
         beyond = (np.float32(columns) - shape[1] / 2) * across + (
             np.float32(rows) - shape[0] / 2
         ) * down

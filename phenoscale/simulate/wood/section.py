@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from phenoscale.simulate.texture import colour, log_uniform, noise, ramp, vary
+from phenoscale.simulate.texture import colour, log_uniform, noise, pick, ramp, vary
 from phenoscale.simulate.wood import cells, flaws, pores
 from phenoscale.simulate.wood.years import Kind, grow, ring_widths
 
@@ -81,6 +81,8 @@ def render_section(
         widths[-1] = max(widths[-1] - (widths.sum() - length), 0.4 * widths[-1])
     years = grow(rng, kind, start, widths, thickness)
     limits, first, angle = years.boundaries - start, float(heading.min()), float(np.ptp(heading))
+    if flawed and len(limits) > 2 and rng.random() < 0.15:
+        void |= flaws.split(rng, radial, pick(rng, limits[1:-1].tolist()), pixel)
     dice = rng.random(65536, np.float32)
     stains, lumens, rays = cells.draw_files(
         (heading - first) / angle,
@@ -141,7 +143,7 @@ def _add_pores(
     outer, inner = pores.vessels(rng, kind, ground)
     inner += noise(rng, shape, 14 / pixel) * np.float32(rng.uniform(0.1, 0.7)) * (inner > outer - 4)
     lumens[:] = ramp(inner / pixel + 0.5)
-    wall = np.float32([rng.uniform(0.9, 1.3), rng.uniform(0, 0.3), rng.uniform(0, 0.1)])
+    wall = rng.uniform((0.9, 0, 0), (1.3, 0.3, 0.1)).astype(np.float32)
     stains += (wall - stains) * ramp(outer / pixel + 0.5)[..., None]
     stains *= 1 - ramp((inner - rng.uniform(0.25, 0.6)) / pixel + 0.5)[..., None]
     if rng.random() < 0.2:  # tyloses
@@ -178,7 +180,9 @@ def _add_soft_tissue(
     if bark and rng.random() < 0.5:  # bundles of fibres, between wedges of soft ray tissue
         bundles = ramp(noise(rng, shape, rng.uniform(20, 50) / pixel) * 2 - rng.uniform(-0.5, 1))
         bundles *= ramp(patches * 2 + 1 - depth) * (depth > 0.02)
-        stains += (np.float32([rng.uniform(0.6, 1.2), 0.1, 0]) - stains) * bundles[..., None]
+        stains += (np.array([rng.uniform(0.6, 1.2), 0.1, 0], np.float32) - stains) * bundles[
+            ..., None
+        ]
     depth += patches * 0.02
     cork = depth > 1 - rng.uniform(10, 120) / max(bark, 1)
     stains[cork & (radial > cambium)] += np.float32(rng.random(3) * (1, 0, 0.7))
@@ -189,7 +193,7 @@ def _tear(stains: np.ndarray, lumens: np.ndarray, void: np.ndarray) -> None:
     """A cell that is torn open has no lumen, and becomes part of the void."""
     if void.any():
         count, labels = cv2.connectedComponents((lumens > 215).view(np.uint8), connectivity=4)
-        torn = np.zeros(count, bool)
+        torn, labels = np.zeros(count, bool), labels.astype(np.int32, copy=False)
         torn[labels[void]] = True
         torn[0] = False
         stains[void] = 0
