@@ -34,7 +34,7 @@ An unknown or impossible setting stops the run before any work, with exit status
 TRAITS = """# Traits
 
 Every store holds this dictionary as the table `traits`. An undefined value is null, never 0.
-A column in `px`, or a power of it, has a twin in millimetres, which is null with no scale.
+A column in `px`, or a power of it, has a twin in mm or µm, which is null with no scale.
 `date` is the partition: the day of capture, or `unknown`."""
 
 

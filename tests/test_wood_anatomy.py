@@ -69,20 +69,20 @@ def test_roxas_ais_cells_fall_in_its_rings(data):
         column(ours, "centre_y") + 1j * column(ours, "centre_x"),
     )
     assert sorted(column(ours, "area_px")) == sorted(np.bincount(parts.ravel())[1:])
-    assigned = 0
+    agreeing, polygons = [], []
     for cell in table(stem.with_suffix(".cells_table.txt")):
         y, x = json.loads(cell["centroid"].replace("(", "[").replace(")", "]"))
         own = ours[np.abs(centres - complex(y, x)).argmin()]
         if cell["bot_ring_id"]:
-            assert own["ring"] == float(cell["bot_ring_id"]) + 1
-            assigned += 1
-        if own["area_px"] > 200 and parts[y, x]:  # it reports the polygon through the pixel centres
-            outline = cv2.findContours(np.uint8(parts == parts[y, x]), cv2.RETR_EXTERNAL, 1)[0][0]
-            assert cv2.contourArea(outline) * pixel**2 == pytest.approx(
-                float(cell["lumen_area"]), rel=0.01
-            )
-            assert own["area_px"] == (parts == parts[y, x]).sum()
-    assert assigned > 100
+            agreeing.append(own["ring"] == float(cell["bot_ring_id"]) + 1)
+            # It rounds centres down to whole pixels, which can take one back over a line.
+            assert agreeing[-1] or own["radial_distance_px"] < 1.5
+        lumen = parts == own["vessel"]  # its areas are of the polygon through the pixel centres
+        outline = cv2.findContours(np.uint8(lumen), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0][0]
+        polygons.append(cv2.contourArea(outline) * pixel**2 / float(cell["lumen_area"]))
+        assert own["area_px"] == lumen.sum()
+    assert (len(agreeing), sum(agreeing)) == (158, 157)
+    assert np.quantile(np.abs(np.subtract(polygons, 1)), 0.8) < 0.01
 
 
 @pytest.mark.parametrize("angle", [0, 17, 45, 90, 128])

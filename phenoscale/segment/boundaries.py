@@ -6,7 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from phenoscale.schema.compiled import compiled
 from phenoscale.schema.scan import Box
@@ -16,8 +16,8 @@ from phenoscale.segment.unrolling import STEP, Unrolled, densified
 OUTSIDE, SEEN, BRIDGED = range(3)
 """Beyond the section; found in the image, or drawn; and inferred across a gap."""
 
-SMOOTH = 20  # columns over which a boundary's direction is taken
-KEPT_WITHIN = 0.6  # µm
+SMOOTH = 71  # columns over which a boundary's direction is taken
+KEPT_WITHIN = 0.4  # µm
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Boundaries:
         weights = np.where(self.states == OUTSIDE, 0.02, 1)
         mode = "nearest" if self.frame.centre is None else "wrap"
         total, weight = (
-            gaussian_filter1d(a, SMOOTH, mode=mode) for a in (slopes * weights, weights)
+            uniform_filter1d(a, SMOOTH, mode=mode) for a in (slopes * weights, weights)
         )
         return total / weight
 
@@ -125,9 +125,8 @@ class Boundaries:
 
     @classmethod
     def from_note(cls, note: dict[str, Any], size: complex, pixel: float) -> "Boundaries":
-        centre = None if note["centre"] is None else complex(*note["centre"]) * pixel
-        frame = Unrolled(size, complex(*note["axis"]), centre)
-        period = None if centre is None else 2 * np.pi
+        frame = frame_of(note, size, pixel)
+        period = None if frame.centre is None else 2 * np.pi
         depths = np.zeros((len(note["lines"]), len(frame.columns)))
         states = np.zeros(depths.shape, np.uint8)
         for number, line in enumerate(note["lines"]):
@@ -137,10 +136,15 @@ class Boundaries:
             u = np.maximum.accumulate(np.unwrap(u) if period else u)
             u -= period * round((u[0] + np.pi) / period) if period else 0
             depths[number] = np.interp(frame.columns, u, v)
-            middles = frame.columns + np.gradient(frame.columns) / 2
+            middles = frame.columns + frame.gaps / 2
             states[number] = own[np.maximum(np.searchsorted(u, middles) - 1, 0)]
         confidences = [line["confidence"] for line in note["lines"]]
         return cls(frame, np.maximum.accumulate(depths), states, confidences)
+
+
+def frame_of(note: dict[str, Any], size: complex, pixel: float) -> Unrolled:
+    centre = None if note["centre"] is None else complex(*note["centre"]) * pixel
+    return Unrolled(size, complex(*note["axis"]), centre)
 
 
 def as_points(xy: Any) -> np.ndarray:

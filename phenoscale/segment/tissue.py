@@ -87,7 +87,8 @@ class Tissue:
 
 def runs(mask: np.ndarray) -> list[slice]:
     """The stretches of a 1-D mask that are true."""
-    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    padded = np.concatenate(([False], mask, [False]))
+    changes = np.flatnonzero(padded[1:] != padded[:-1])
     return [slice(start, end) for start, end in changes.reshape(-1, 2).tolist()]
 
 

@@ -47,7 +47,7 @@ def to_tracks(frame: Unrolled, fragment: Fragment) -> list[Track]:
     column = frame.column(u)
     heading = gaussian_filter1d(np.gradient(points), 2, mode="nearest") / across
     along = np.sign(heading.imag) * (np.abs(heading.real) < STEEPEST * np.abs(heading))
-    later, spacing = (fragment.later / across).real, np.gradient(frame.columns)
+    later = (fragment.later / across).real
     seams = (
         np.flatnonzero(np.abs(np.diff(u)) > np.pi) + 1
         if frame.centre is not None
@@ -66,7 +66,7 @@ def to_tracks(frame: Unrolled, fragment: Fragment) -> list[Track]:
                     depths, *rest = (
                         np.interp(at, rising, a[own]) for a in (v, fragment.chances, later)
                     )
-                    steps = spacing[at] * (1 if frame.centre is None else depths)
+                    steps = frame.gaps[at] * (1 if frame.centre is None else depths)
                     tracks.append(Track(int(at[0]), depths, rest[0], rest[1], steps))
     return tracks
 

@@ -43,6 +43,8 @@ class Unrolled:
         return np.full(points.shape, self.axis)
 
     def column(self, u: np.ndarray) -> np.ndarray:
+        if self.centre is None:
+            return np.clip((u - self.columns[0]) / self.gaps[0], 0, len(self.columns) - 1)
         return np.interp(u, self.columns, np.arange(len(self.columns)))
 
     def holds(self, points: np.ndarray) -> np.ndarray:
@@ -73,9 +75,13 @@ class Unrolled:
         girth = np.cumsum(np.maximum(leaves * (enters < leaves), 400)) * (angles[1] - angles[0])
         return np.interp(np.linspace(girth[0], girth[-1], int(girth[-1] / STEP)), girth, angles)
 
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        return np.gradient(self.columns)
+
     def spacing(self, v: np.ndarray) -> np.ndarray:
         """For a boundary, the µm of `u` that each column stands for."""
-        return np.gradient(self.columns) * (1 if self.centre is None else np.maximum(v, 1))
+        return self.gaps * (1 if self.centre is None else np.maximum(v, 1))
 
 
 def densified(line: np.ndarray, step: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from phenoscale.recipes.wood import rows, section
 from phenoscale.schema.recipe import Measured
 from phenoscale.schema.scan import Box, Fetch, Scan, Sheet, Step, Steps
 from phenoscale.segment import lumens
-from phenoscale.segment.boundaries import BRIDGED, OUTSIDE, as_points
+from phenoscale.segment.boundaries import BRIDGED, OUTSIDE, Boundaries, as_points
 from phenoscale.segment.tissue import VOID
 from phenoscale.segment.widths import measure_widths
 
@@ -20,7 +20,8 @@ EDGE = 2
 
 
 def measure(sheet: Sheet) -> Steps[Measured]:
-    rings, *chunks = yield Step(measure_part, [None, *section.chunks(sheet)])
+    (piece,) = yield Step(section.unpack_boundaries, [None])
+    rings, *chunks = yield Step(measure_part, [[b, piece] for b in [None, *section.chunks(sheet)]])
     areas = np.sum([chunk["areas"] for chunk in chunks], 0)
     if not areas.any():
         return Measured({}, "empty", "no wood was found.")
@@ -29,14 +30,14 @@ def measure(sheet: Sheet) -> Steps[Measured]:
     return Measured(rows.tables(sheet, rings, areas, np.hstack(found), np.vstack(pairs)))
 
 
-def measure_part(scan: Scan, box: list[int] | None) -> Any:
+def measure_part(scan: Scan, unit: list[Any]) -> Any:
     """One step for both, so that no worker waits while the widths are measured."""
-    return _chunk(scan, Box(*box)) if box else _rings(scan)
+    box, boundaries = unit[0], section.unpacked(scan, unit[1])
+    return _chunk(scan, boundaries, Box(*box)) if box else _rings(scan, boundaries)
 
 
-def _rings(scan: Scan) -> list[dict[str, Any]]:
-    note = scan.sheet.notes["boundaries"]
-    boundaries, rings = section.boundaries_of(scan.sheet, note), []
+def _rings(scan: Scan, boundaries: Boundaries) -> list[dict[str, Any]]:
+    note, rings = scan.sheet.notes["boundaries"], []
     faint = boundaries.locate(as_points(note["faint"]) * section.scale(scan.sheet))[0]
     spacing = np.broadcast_to(boundaries.frame.spacing(boundaries.depths), boundaries.depths.shape)
     for ring, width in enumerate(measure_widths(boundaries, section.tissue_map(scan))):
@@ -55,10 +56,9 @@ def _rings(scan: Scan) -> list[dict[str, Any]]:
     return rings
 
 
-def _chunk(scan: Scan, box: Box) -> dict[str, Any]:
+def _chunk(scan: Scan, boundaries: Boundaries, box: Box) -> dict[str, Any]:
     """A lumen belongs to the chunk that holds its first pixel, which also names it."""
     sheet, pixel, bounds = scan.sheet, section.scale(scan.sheet), scan.bounds()
-    boundaries = section.boundaries_of(sheet, sheet.notes["boundaries"])
     wall, rim = sheet.settings.group_wall_um / pixel, round(EDGE / pixel)
     parts = lumens.whole_parts(
         lambda window: scan.layer("lumens", window), bounds, box, pixel, int(wall) + 2

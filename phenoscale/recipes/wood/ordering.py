@@ -19,7 +19,8 @@ LAYERS = ("boundaries", "rings")
 def order(sheet: Sheet) -> Steps[None]:
     (sheet.notes["boundaries"],) = yield Step(settle, [None])
     boxes = section.chunks(sheet)
-    lines, rings = zip(*(yield Step(paint_rings, boxes)), strict=True)
+    (piece,) = yield Step(section.unpack_boundaries, [None])
+    lines, rings = zip(*(yield Step(paint_rings, [[box, piece] for box in boxes])), strict=True)
     layers = {"boundaries": section.patches(boxes, lines), "rings": section.patches(boxes, rings)}
     yield Paint(layers, _dtype(sheet))
 
@@ -54,9 +55,8 @@ def settle(scan: Scan, _: object) -> dict[str, Any]:
     )
 
 
-def paint_rings(scan: Scan, unit: list[int]) -> list[str | None]:
-    box, sheet = Box(*unit), scan.sheet
-    boundaries = section.boundaries_of(sheet, sheet.notes["boundaries"])
-    rings, lines = boundaries.paint(box, section.scale(sheet))
+def paint_rings(scan: Scan, unit: list[Any]) -> list[str | None]:
+    box, sheet = Box(*unit[0]), scan.sheet
+    rings, lines = section.unpacked(scan, unit[1]).paint(box, section.scale(sheet))
     rings = rings.astype(_dtype(sheet)) * (scan.layer("tissue", box) == WOOD)
     return [scan.keep(own) if own.any() else None for own in (lines, rings)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from phenoscale.schema.scan import Box, Patch, Scan, Sheet
 from phenoscale.schema.wood import RING_SCALE
-from phenoscale.segment.boundaries import Boundaries
+from phenoscale.segment.boundaries import Boundaries, frame_of
 from phenoscale.segment.resampling import Grid
 from phenoscale.segment.tissue import Tissue
 
@@ -53,3 +53,16 @@ def tissue_map(scan: Scan) -> Tissue:
 
 def boundaries_of(sheet: Sheet, note: dict[str, Any]) -> Boundaries:
     return Boundaries.from_note(note, size(sheet), scale(sheet))
+
+
+def unpack_boundaries(scan: Scan, _: object) -> str:
+    """A step that reads the note `boundaries` once, so that each chunk need not."""
+    boundaries = boundaries_of(scan.sheet, scan.sheet.notes["boundaries"])
+    return scan.keep(np.stack([boundaries.depths, boundaries.states]))
+
+
+def unpacked(scan: Scan, piece: str) -> Boundaries:
+    note, (depths, states) = scan.sheet.notes["boundaries"], scan.piece(piece)
+    frame = frame_of(note, size(scan.sheet), scale(scan.sheet))
+    confidences = [line["confidence"] for line in note["lines"]]
+    return Boundaries(frame, depths, states.astype(np.uint8), confidences)
