@@ -13,7 +13,7 @@ from harness import DATA, row
 
 from phenoscale.models import predictor
 from phenoscale.models.modelfile import find_model
-from phenoscale.recipes.wood.settings import WoodSettings
+from phenoscale.recipes.wood.settings import PRESETS, WoodSettings
 from phenoscale.simulate.wood.years import KINDS
 from phenoscale.workflows.labelled import Worst
 from phenoscale.workflows.wood_scores import score_lumens, score_rings
@@ -64,7 +64,7 @@ def main():
     for name, settings in SETTINGS.items():
         rings(f"Real, {name}", real, networks, **settings)
     if options.paper:
-        rings("Real, the paper's preset", real, networks, preset="paper")
+        rings("Real, the paper's preset", real, networks, **PRESETS["paper"])
     for kind, examples in simulated.items():
         rings(f"Simulated {kind}", examples, networks)
     for name, settings in list(SETTINGS.items())[:: 1 if options.paper else 9]:

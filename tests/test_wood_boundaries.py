@@ -88,7 +88,7 @@ def test_a_resampled_pixel_does_not_depend_on_its_box(step):
 
 def test_the_papers_tiles_give_their_centres_and_flips_their_maximum():
     image, network = simulated("beech", 1, (384, 320), 3.26, ring_width=300)[0], networks()["rings"]
-    paper = WoodSettings(preset="paper")
+    paper = WoodSettings(**WoodSettings.expanded({"preset": "paper"}))
     assert (paper.tile, paper.overlap, paper.flips, paper.threshold, paper.prune) == (
         256,
         0.9,

@@ -207,6 +207,32 @@ def test_a_correction_needs_no_inference_and_survives(
     assert own(correct(image="a.png", undo=True), "width_um") == pytest.approx(widths, abs=2)
 
 
+def test_a_stems_closed_rings_come_back_from_geojson(run, client, data, tmp_path):
+    results = run(data / "wood/stem/stem.png", um_per_px=11.3, outer_year=2023)
+    before, file = whole(results), tmp_path / "edited.geojson"
+    assert phenoscale.export(results.url, "rings", file) == 2
+    features = json.loads(file.read_text())["features"]
+    lines = [
+        f["geometry"]["coordinates"] for f in features if "Boundary" in f["properties"]["name"]
+    ]
+    assert [line[0] for line in lines] == [line[-1] for line in lines]
+    file.write_text(json.dumps([qupath("Polygon", [line]) for line in lines]))
+    results = phenoscale.correct(results.url, file, client=client)
+    assert whole(results) == pytest.approx(before, rel=0.005)
+    assert whole(results, "year") == [2021, 2022, 2023]
+    (tmp_path / "other.csv").write_text("file,boundary,x,y\nb.png,1,0,5\nb.png,1,90,5\n")
+    with pytest.raises(phenoscale.UsageError, match="fits 0"):
+        phenoscale.correct(results.url, tmp_path / "other.csv", client=client)
+
+
+def test_a_preset_yields_to_a_setting_and_updates_a_store(run, tmp_path):
+    path = save(tmp_path / "a.png", core()[:200, :200])
+    run(path, um_per_px=PIXEL)
+    results = run(path, preset="paper", overlap=0.25, update=True)
+    settings = phenoscale.status(results.url)["method"]["settings"]
+    assert [settings[name] for name in ("tile", "overlap", "flips", "prune")] == [256, 0.25, 8, 100]
+
+
 def test_a_bad_correction_changes_nothing(run, client, path, tmp_path):
     save(path.with_name("b.png"), core("beech"))
     url, file = run(path.parent, um_per_px=PIXEL).url, tmp_path / "edited.geojson"

@@ -86,6 +86,8 @@ class _Batch:
         if not self.context.may_spread(file.job) or isinstance(file.content, ImageError):
             return False
         entry, most = file.job.entry, self.context.options.whole_megapixels * 1e6
+        assert self.context.recipe.scan
+        most /= max(1, (entry.um_per_px or 0) / self.context.recipe.scan.coarsest) ** 2
         if file.content is None:
             return (entry.height or 0) * (entry.width or 0) > most
         return count_pixels(file.content) > most

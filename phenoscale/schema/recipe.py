@@ -1,5 +1,6 @@
 """The protocol between the engine and a recipe. docs/architecture.md describes the stages."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
@@ -27,6 +28,11 @@ class Settings(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fa
     precision: Literal["auto", "fp32"] = pydantic.Field(
         "auto", description="`auto` runs the network in 16 bits where the hardware has them."
     )
+
+    @classmethod
+    def expanded(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """What the user gave, with whatever that implies."""
+        return dict(given)
 
     @property
     def trays(self) -> bool:
@@ -135,6 +141,7 @@ class ScanPrograms:
     stages: tuple[Program[None], ...]
     measure: Program[Measured]
     flatbed: bool  # whether a scanner's resolution tag gives the scale
+    coarsest: float = math.inf  # µm a pixel, beyond which an image is enlarged, and so counts more
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ def configure(recipe: Recipe, file: Path | None, given: Mapping[str, Any]) -> Co
         raise unknown("setting", name, known)
     options = validate(Options, {n: v for n, v in values.items() if n in Options.model_fields})
     settings = {n: v for n, v in values.items() if n in recipe.settings.model_fields}
+    settings = recipe.settings.expanded(settings)
     return Configuration([canonical(i) for i in inputs], out and canonical(out), options, settings)
 
 

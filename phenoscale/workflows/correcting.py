@@ -49,7 +49,7 @@ def correct(
     entries = {e.source: e for e in Catalog(store, manifest) if e.status == "ok"}
     corrected: dict[str, Any] = {}
     if undo:
-        corrected[_section(entries, image, [], "--undo").source] = None
+        corrected[_section(entries, image, None, "--undo").source] = None
     for address in addresses:
         drawings = read_drawings(address)
         if len(drawings) > 1 and (added := drawings.pop(None, None)):  # QuPath's new objects
@@ -62,7 +62,7 @@ def correct(
             own.lines, own.missing = own.lines + added.lines, own.missing + added.missing
             own.pith = added.pith or own.pith
         for named, drawing in drawings.items():
-            entry = _section(entries, image, [named or posixpath.basename(address)], address)
+            entry = _section(entries, image, named, address)
             if entry.source in corrected:
                 raise UsageError(f"{entry.source} is corrected twice. Give it one file.")
             corrected[entry.source] = _checked(asdict(drawing), entry, address)
@@ -84,15 +84,15 @@ def correct(
     return results
 
 
-def _section(entries: dict[str, Entry], image: Path | None, names: list[str], what: str) -> Entry:
-    names = [canonical(image), str(image)] if image else names
+def _section(entries: dict[str, Entry], image: Path | None, named: str | None, file: str) -> Entry:
+    """The one that the caller names, or the file does, or that is alone in the store."""
+    names = [canonical(image), str(image)] if image else [named or posixpath.basename(file)]
     relatives = {source: entry.relative for source, entry in entries.items()}
     found = next(filter(None, (find_named(name, relatives) for name in names)), [])
-    unnamed = not image and not any("/" in name for name in names)
-    if len(found := found or (list(entries) if unnamed else [])) != 1:
+    if len(found := found or ([] if image or named else list(entries))) != 1:
         raise UsageError(
-            f"{what}: {names[-1] if names else 'it'} fits {len(found)} of the store's sections. "
-            "Say which one it is for with --image, as the source column has it."
+            f"{file}: {image or named or 'it'} fits {len(found)} of the store's sections. Say "
+            "which one it is for with --image, as the source column has it."
         )
     return entries[found[0]]
 

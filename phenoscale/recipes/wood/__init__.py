@@ -9,6 +9,7 @@ from phenoscale.recipes.wood.measuring import measure
 from phenoscale.recipes.wood.settings import WoodSettings
 from phenoscale.recipes.wood.traits import RINGS, VESSELS
 from phenoscale.schema.recipe import ImageStage, MergeStage, Recipe, ScanPrograms
+from phenoscale.schema.wood import RING_SCALE
 
 RECIPE = Recipe(
     name="wood",
@@ -44,7 +45,7 @@ RECIPE = Recipe(
         run=partial(in_memory.measure, measure),
     ),
     tables={"rings": RINGS, "vessels": VESSELS},
-    scan=ScanPrograms((finding.find, ordering.order), measure, flatbed=False),
+    scan=ScanPrograms((finding.find, ordering.order), measure, flatbed=False, coarsest=RING_SCALE),
     naming=NAMING,
     framed=False,
     part_images=4,

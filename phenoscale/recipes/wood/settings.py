@@ -1,8 +1,9 @@
 """The wood recipe's method."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from phenoscale.schema.recipe import Settings
 
@@ -47,7 +48,6 @@ class WoodSettings(Settings):
         2048, ge=128, le=4096, multiple_of=32, description="A side of one task's pixels."
     )
 
-    @model_validator(mode="before")
     @classmethod
-    def _take_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return values | PRESETS.get(str(values.get("preset")), {})
+    def expanded(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {**PRESETS.get(str(given.get("preset")), {}), **given}
