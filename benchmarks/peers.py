@@ -1,6 +1,6 @@
-"""Another tool's work on a folder of rosettes, in a process pool. Needs only that tool.
+"""Another tool's work on a folder of plants, in a process pool. Needs only that tool.
 
-python benchmarks/peers.py plantcv|deeplab FOLDER COUNT
+python benchmarks/peers.py plantcv|size|deeplab FOLDER COUNT
 """
 
 import json
@@ -8,13 +8,13 @@ import multiprocessing
 import os
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
 
-def plantcv(path):
+def plantcv(path, colour=True):
     """Threshold on Lab a*, fill, and measure size and colour."""
     from plantcv import plantcv as pcv
 
@@ -23,7 +23,8 @@ def plantcv(path):
     mask = pcv.fill(green, 50) if green.any() else green
     pcv.outputs.clear()
     pcv.analyze.size(image, mask)
-    pcv.analyze.color(image, mask, colorspaces="hsv")
+    if colour:
+        pcv.analyze.color(image, mask, colorspaces="hsv")
     return len(json.dumps(pcv.outputs.observations))
 
 
@@ -51,8 +52,9 @@ def warm(peer, path, barrier):
 
 def main():
     """Prints the seconds for the images, without the tool's start and its first image."""
-    peer, cores = {"plantcv": plantcv, "deeplab": deeplab}[sys.argv[1]], os.cpu_count()
-    paths = sorted(Path(sys.argv[2]).rglob("*.png"))[: int(sys.argv[3])]
+    peers = {"plantcv": plantcv, "size": partial(plantcv, colour=False), "deeplab": deeplab}
+    peer, cores = peers[sys.argv[1]], os.cpu_count()
+    paths = sorted(Path(sys.argv[2]).rglob("*.*g"))[: int(sys.argv[3])]
     barrier = multiprocessing.Barrier(cores + 1)
     with multiprocessing.Pool(cores, warm, (peer, paths[0], barrier)) as pool:
         barrier.wait(300)

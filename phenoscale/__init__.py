@@ -9,6 +9,8 @@ from phenoscale.schema.version import __version__
 if TYPE_CHECKING:
     from phenoscale.store.results import Results
     from phenoscale.store.results import Results as open
+    from phenoscale.workflows.biomass import fit_biomass
+    from phenoscale.workflows.biomass_model import predict_biomass
     from phenoscale.workflows.correcting import correct
     from phenoscale.workflows.evaluating import evaluate
     from phenoscale.workflows.exporting import export
@@ -26,8 +28,10 @@ __all__ = [
     "correct",
     "evaluate",
     "export",
+    "fit_biomass",
     "open",
     "overlays",
+    "predict_biomass",
     "prune",
     "run",
     "status",
@@ -40,6 +44,8 @@ _HOMES = {
     "run": "workflows.running",
     "export": "workflows.exporting",
     "correct": "workflows.correcting",
+    "fit_biomass": "workflows.biomass",
+    "predict_biomass": "workflows.biomass_model",
     "train": "workflows.training",
     "evaluate": "workflows.evaluating",
     **dict.fromkeys(("overlays", "prune", "status", "verify"), "workflows.stores"),

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from phenoscale.cli import modelling, running, stores
+from phenoscale.cli import biomass, modelling, running, stores
 from phenoscale.schema.errors import PhenoscaleError, UsageError
 from phenoscale.schema.version import __version__
 
@@ -49,6 +49,7 @@ for command in (
     modelling.evaluate,
 ):
     app.command()(command)
+app.add_typer(biomass.app, name="biomass")
 
 
 def _print_version(wanted: bool) -> None:

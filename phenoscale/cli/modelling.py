@@ -21,7 +21,10 @@ from phenoscale.cli.common import (
 )
 
 Task = Annotated[
-    str, Argument(metavar="TASK", help="What the model does: rosette, blade, veins, rings, lumens.")
+    str,
+    Argument(
+        metavar="TASK", help="What the model does: rosette, blade, veins, rings, lumens, shoot."
+    ),
 ]
 Images = Annotated[str, Option(metavar="DIR", help="The images.")]
 MASKS = Option(

@@ -22,7 +22,7 @@ from phenoscale.schema.process import long_lived
 
 def run(
     recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="The type of image: rosette, leaf, wood.")
+        str, Argument(metavar="RECIPE", help="The type of image: rosette, leaf, wood, shoot.")
     ],
     inputs: Annotated[
         list[str] | None, Argument(metavar="INPUT...", help="Files, folders, globs or URLs.")
@@ -42,6 +42,9 @@ def run(
     timezone: Annotated[str | None, Option(metavar="ZONE", help="As in Europe/Berlin.")] = None,
     dpi: Dpi = None,
     um_per_px: UmPerPx = None,
+    calibration: Annotated[
+        str | None, Option(metavar="CSV", help="Shoots: the scale of each view and zoom.")
+    ] = None,
     outer_year: Annotated[int | None, Option(help="Wood: the outermost ring's year.")] = None,
     pith: Annotated[
         str | None, Option(metavar="top|bottom|left|right", help="Wood: the pith's side.")
@@ -75,7 +78,7 @@ def run(
         update=update, drop_missing=drop_missing, retry_failed=retry_failed, no_pixels=no_pixels,
         workers=workers, device=device, scheduler=scheduler, gateway=gateway, grid=grid,
         pattern=pattern, manifest=manifest, metadata=metadata, date_order=date_order,
-        timezone=timezone, outer_year=outer_year, pith=pith,
+        timezone=timezone, outer_year=outer_year, pith=pith, calibration=calibration,
     )  # fmt: skip
     out = out or settings.get("out")
     settings.pop("out", None)

@@ -180,7 +180,7 @@ class _Batch:
             if not due:
                 continue
             with self._timed("load model"):
-                networks = context.networks(self.actor) if stage.infers else {}
+                networks = context.networks(self.actor) if stage.infers(context.settings) else {}
             self.device = self.actor.device if networks else self.device
             with self._timed(stage.name, sum(image.pixels for image, _ in due)):
                 stage.run([frame for _, frame in due], context.settings, networks)

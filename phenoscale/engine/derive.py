@@ -40,7 +40,8 @@ def derive(lease: Lease, manifest: Manifest, layout: tables.Layout, pool: Pool) 
     if series is None:
         return
     parts = {n: p for n, p in manifest.parts.items() if p.date != UNKNOWN_DATE or not series.dated}
-    names = (tables.file_name(series.source, part.date, number) for number, part in parts.items())
+    sources = [series.source, *[tables.IMAGES] * series.failures]
+    names = (tables.file_name(own, p.date, n) for own in sources for n, p in parts.items())
     inputs = {name: manifest.files[name] for name in names if name in manifest.files}
     key = access.digest(repr((inputs, layout.key, series.version)).encode())
     if key == manifest.derived:
@@ -69,13 +70,17 @@ def derive_series(actor: Actor, context: Context, buckets: list[int]) -> dict[st
     known = [trait.name for trait in (tables.SOURCE, *layout.facts, *tables.SCALE)]
 
     def read(file: str) -> pa.Table:
-        names = [*known, *series.columns, "date"]
+        failures = file.split("/")[1] == tables.IMAGES
+        names = [*known, *(["status"] if failures else series.columns), "date"]
         table = read_table_file(context.store, file, context.inputs[file], names)
+        if failures:
+            table = table.filter(pc.field("status") == "failed").drop_columns("status")
         plants = table[series.by].to_pylist()
         own = [bool(p) and zlib.crc32(p.encode()) % context.buckets == bucket for p in plants]
         return table.filter(pa.array(own, pa.bool_()))
 
-    frames = pa.concat_tables(access.each(read, context.inputs, like=context.store.url))
+    pieces = access.each(read, context.inputs, like=context.store.url)
+    frames = pa.concat_tables(pieces, promote_options="default")
     frames = frames.sort_by([(name, "ascending") for name in (series.by, "time", "source")])
     columns = {name: frames[name].to_numpy() for name in frames.column_names}
     plants = columns[series.by]
@@ -99,10 +104,9 @@ def _stage_by_date(
     layout = context.layout
     anchors = frames.take(pa.array([row["frame"] for row in rows], pa.int64()))
     facts = anchors.select(known)
-    if rows and "um_per_px" in rows[0]:
-        for trait in tables.SCALE:
-            column = pa.array([row[trait.name] for row in rows], facts[trait.name].type)
-            facts = facts.set_column(known.index(trait.name), trait.name, column)
+    for fact in set().union(*rows).intersection(known):
+        cells = [row.get(fact, own) for row, own in zip(rows, facts[fact].to_pylist(), strict=True)]
+        facts = facts.set_column(known.index(fact), fact, pa.array(cells, facts[fact].type))
     table = layout.assemble(
         name, facts, pa.Table.from_pylist(rows, arrow_schema(layout.traits[name]))
     )

@@ -42,7 +42,7 @@ def measure_shape(mask: np.ndarray) -> dict[str, float | None]:
     moments = cv2.moments(region, binaryImage=True)
     area = round(moments["m00"])
     major, minor = ellipse_axes(moments)
-    convex = _convex_area(region[1:-1])
+    convex = convex_area(region[1:-1])
     return {
         "area": area,
         "filled_area": _filled_area(region),
@@ -78,7 +78,7 @@ def _perimeter(region: np.ndarray) -> float:
     return float(np.bincount(codes[border.view(bool)], minlength=50) @ _STEP_LENGTHS)
 
 
-def _convex_area(region: np.ndarray) -> int:
+def convex_area(region: np.ndarray) -> int:
     """Count pixel centres in the hull of the pixels' edge midpoints, in half-pixel integers."""
     rows = np.flatnonzero(region.any(1))
     left = region.argmax(1)[rows]

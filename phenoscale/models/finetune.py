@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from phenoscale.models import leaf_task, networks, predictor, rosette_task, wood_task
+from phenoscale.models import leaf_task, networks, predictor, rosette_task, shoot_task, wood_task
 from phenoscale.models.devices import choose_device
 from phenoscale.models.fitting import fit
 from phenoscale.models.modelfile import ModelFile
@@ -94,3 +94,13 @@ def finetune_wood(training: Training, photos: Sequence[Labelled], task: str) -> 
     rng, bundle = np.random.default_rng(training.seed), networks.build(training.start)
     batches = wood_task.batches(rng, task, photos, 0.5)
     return training.run(bundle, [(bundle.get_submodule(task), batches, wood_task.LOSSES[task])])
+
+
+def finetune_shoot(training: Training, photos: Sequence[Labelled]) -> ModelFile:
+    """Train both networks, with half of every batch simulated."""
+    rng, bundle = np.random.default_rng(training.seed), networks.build(training.start)
+    lessons = [
+        (bundle.get_submodule(name), shoot_task.batches(rng, name, photos, 0.5), loss)
+        for name, loss in shoot_task.LOSSES.items()
+    ]
+    return training.run(bundle, lessons)

@@ -5,7 +5,7 @@ from importlib import import_module
 from phenoscale.schema.recipe import Recipe
 from phenoscale.schema.validation import unknown
 
-NAMES = ("rosette", "leaf", "wood")
+NAMES = ("rosette", "leaf", "wood", "shoot")
 
 
 def find_recipe(name: str) -> Recipe:

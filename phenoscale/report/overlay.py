@@ -66,6 +66,8 @@ def draw_layers(pixels: np.ndarray, layers: Mapping[str, np.ndarray]) -> np.ndar
     """The overlay of any recipe's layers."""
     if "blade" in layers:
         return leaf_overlay(pixels, **layers)
+    if "plant" in layers:
+        return overlay(pixels, layers["plant"])
     if "tissue" in layers:
         return wood_overlay(pixels, layers["boundaries"], layers["lumens"], layers["tissue"])
     return overlay(pixels, layers["classes"], layers.get(POTS))

@@ -9,7 +9,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from phenoscale.schema.fields import YEARS
 
 MICRONS_PER_INCH = 25_400
-RIVALS = (("model", "masks"), ("dpi", "um_per_px"), ("scheduler", "gateway"))
+RIVALS: tuple[tuple[str, str], ...] = (
+    ("model", "masks"),
+    ("dpi", "um_per_px"),
+    ("scheduler", "gateway"),
+)
+RIVALS += (("calibration", "um_per_px"), ("calibration", "dpi"))
 
 
 class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -33,6 +38,9 @@ class Options(pydantic.BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     timezone: str | None = Field(None, description="The cameras' time zone, as in Europe/Berlin.")
     dpi: PositiveFloat | None = Field(None, description="The scale of this run's images.")
     um_per_px: PositiveFloat | None = Field(None, description="The same, in micrometres a pixel.")
+    calibration: str | None = Field(
+        None, description="Shoots: a table with the scale of each view and zoom."
+    )
     outer_year: int | None = Field(
         None, ge=YEARS.start, lt=YEARS.stop, description="Wood: the year of the outermost ring."
     )

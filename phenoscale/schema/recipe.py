@@ -103,7 +103,7 @@ class ImageStage(Stage):
     facts: tuple[
         str, ...
     ] = ()  # `um_per_px` or `correction`: it is redone when the image's changes
-    infers: bool = True  # whether it needs the networks
+    infers: Callable[[Any], bool] = lambda settings: True  # whether it needs the networks
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class SeriesStage:
     """Derives tables from each group of rows in the table `source`, as part of the reduce.
 
     `run` gets those `columns` and the metadata, in order of time. Each row that it returns names
-    in `frame` the input row whose date and metadata it takes, and may give a scale of its own.
+    in `frame` the input row whose date and metadata it takes, and may overrule some of that.
     """
 
     version: int
@@ -129,6 +129,7 @@ class SeriesStage:
     run: Callable[[Mapping[str, np.ndarray]], Mapping[str, list[Row]]]
     by: str = "plant"  # the field that the rows of a group share
     dated: bool = True  # whether rows without a time are left out
+    failures: bool = False  # whether a failed image counts, as a row with only its metadata
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ class Recipe:
     scan: ScanPrograms | None = None
     naming: Naming | None = None
     framed: bool = True  # whether background surrounds what a mask marks
+    cameras: tuple[str, str] | None = None  # the named fields, view and zoom, that a scale is for
     part_images: int = 2**12  # the most whose rows share a file
 
     def depends_on(self, fact: str) -> bool:

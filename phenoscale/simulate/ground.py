@@ -18,7 +18,7 @@ def render_ground(rng: Generator, size: int) -> np.ndarray:
     if rng.random() < 0.6:
         image = _in_pot(rng, image)
     for _ in range(rng.poisson(1.5 if kind < 0.65 else 3)):
-        _add_equipment(rng, image)
+        add_equipment(rng, image)
     return image
 
 
@@ -60,7 +60,7 @@ def _in_pot(rng: Generator, inside: np.ndarray) -> np.ndarray:
     return cv2.blendLinear(image, shade(outside, gap), 1 - beyond, beyond)
 
 
-def _add_equipment(rng: Generator, image: np.ndarray) -> None:
+def add_equipment(rng: Generator, image: np.ndarray) -> None:
     """Draw a label, cap, stake, cable or colour card, in place."""
     size = len(image)
     x, y = rng.integers(0, size, 2).tolist()

@@ -20,7 +20,7 @@ MOST_ROWS = 2_000_000
 HEADER_WITHIN = 50
 DELIMITERS = ",;\t|"
 ALIASES = {
-    "plant": "plant_id plantid plant_name plant_barcode",
+    "plant": "plant_id plantid plant_name plant_barcode plantbarcode",
     "tray": "tray_id trayid tray_name",
     "col": "column",
     "position": "pos well",

@@ -18,6 +18,10 @@ SCALES: dict[str, Callable[[float], float]] = {
     "um_per_px": lambda value: value,
     "mm_per_px": lambda value: value * 1000,
     "px_per_mm": lambda value: 1000 / value,
+    "px_per_cm": lambda value: 10_000 / value,
+    "px_per_mm2": lambda value: 1000 / value**0.5,
+    "px_per_cm2": lambda value: 10_000 / value**0.5,
+    "mm2_per_px": lambda value: 1000 * value**0.5,
     "dpi": lambda value: MICRONS_PER_INCH / value,
 }
 YEAR_FIRST = (

@@ -46,6 +46,17 @@ def smooth(days: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.exp(basis @ best + logs.mean()), slopes @ best
 
 
+def smooth_stretches(
+    days: np.ndarray, areas: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same, begun afresh at each frame where the area `steps` to a new level."""
+    smoothed, rates = np.empty((2, len(days)))
+    for stretch in np.split(np.arange(len(days)), np.flatnonzero(steps)):
+        if len(stretch):
+            smoothed[stretch], rates[stretch] = smooth(days[stretch], areas[stretch])
+    return smoothed, rates
+
+
 class Logistic(NamedTuple):
     """area = limit / (1 + exp(-rate * (day - midpoint)))"""
 

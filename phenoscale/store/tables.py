@@ -24,7 +24,10 @@ SOURCE = Trait("source", "text", "", "The image's absolute path or URL.")
 SCALE = (
     Trait("um_per_px", "float", "um/px", "The scale; null if none is known."),
     Trait(
-        "scale_source", "text", "", "Where it came from: metadata, option, colour card or file tag."
+        "scale_source",
+        "text",
+        "",
+        "Where it came from: metadata, calibration, option, colour card or file tag.",
     ),
 )
 IMAGE_TRAITS = (

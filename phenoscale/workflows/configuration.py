@@ -16,7 +16,7 @@ from phenoscale.schema.recipe import Recipe
 from phenoscale.schema.validation import unknown, validate
 
 Path = str | os.PathLike[str]
-PATHS = ("out", "masks", "model", "manifest", "metadata")
+PATHS = ("out", "masks", "model", "manifest", "metadata", "calibration")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from phenoscale.files.urls import canonical
 from phenoscale.recipes import find_recipe
 from phenoscale.schema.events import Listener
 from phenoscale.simulate.scan.scene import render_scan
+from phenoscale.simulate.shoot.view import tidy_view
 from phenoscale.simulate.tray import tray_scene
 from phenoscale.simulate.wood.section import render_section, stained
 from phenoscale.simulate.wood.years import Kind
@@ -23,6 +24,7 @@ from phenoscale.workflows.exporting import export
 from phenoscale.workflows.running import run
 from phenoscale.workflows.stores import overlays
 
+VIEWS = ("side0", "side90", "top")
 RATES = {1: 0.12, 2: 0.16, 3: 0.2, 4: 0.14, 6: 0.18}
 """The relative growth rate in each pot of the demo's tray. The fifth stays empty."""
 
@@ -67,6 +69,11 @@ def _core(kind: Kind) -> np.ndarray:
     return stained(rng, section.stains, usual=True)
 
 
+def _view(plant: int, day: int, view: str) -> np.ndarray:
+    seed = 3 * plant + VIEWS.index(view)
+    return tidy_view(seed, 0.3 * math.exp(0.06 * day), above=view == "top").image
+
+
 DEMOS: dict[str, tuple[dict[str, Callable[[], np.ndarray]], dict[str, Any], tuple[str, ...]]] = {
     "rosette": (
         {f"A_2026-03-{day + 1:02d}": partial(_tray, day) for day in range(12)},
@@ -82,6 +89,16 @@ DEMOS: dict[str, tuple[dict[str, Callable[[], np.ndarray]], dict[str, Any], tupl
         {kind: partial(_core, kind) for kind in ("conifer", "beech", "ring-porous")},
         {"um_per_px": 1.6, "outer_year": 2026},
         ("rings", "vessels"),
+    ),
+    "shoot": (
+        {
+            f"p{plant}_2026-03-{day + 1:02d}_{view}": partial(_view, plant, day, view)
+            for plant in (1, 2)
+            for day in (0, 4, 8, 12)
+            for view in VIEWS
+        },
+        {"pattern": "{plant}_{time:%Y-%m-%d}_{view}", "um_per_px": 900},
+        ("views", "shoots"),
     ),
 }
 """For each recipe: its images by name, its settings, and the tables to export."""

@@ -11,7 +11,7 @@ from phenoscale.workflows.calipers import Calipers
 from phenoscale.workflows.configuration import Path, configure
 from phenoscale.workflows.labelled import Worst, recipe_of
 from phenoscale.workflows.leaf_scores import LeafScores, score_leaves
-from phenoscale.workflows.rosette_scores import Scores, score_rosettes
+from phenoscale.workflows.plant_scores import Scores, score_plants
 from phenoscale.workflows.wood_labels import labelled_set
 from phenoscale.workflows.wood_scores import LumenScores, RingScores, score_lumens, score_rings
 
@@ -50,8 +50,8 @@ def evaluate(
     model = find_model(given.options.model or recipe.model, recipe.model)
     networks = predictor.load(model, given.options.device, method.precision)
     worst = Worst(canonical(out) if out else None)
-    if task == "rosette":
-        return score_rosettes(labelled, method, networks, worst)
+    if task in ("rosette", "shoot"):
+        return score_plants(recipe, labelled, method, networks, worst)
     if recipe.name == "wood":
         score = score_rings if task == "rings" else score_lumens
         return score(labelled, method, networks, worst, labelled.left_out)

@@ -20,7 +20,14 @@ from phenoscale.sources.masks import read_mask
 from phenoscale.workflows.configuration import Path
 from phenoscale.workflows.survey import no_images, survey
 
-TASKS = {"rosette": "rosette", "blade": "leaf", "veins": "leaf", "rings": "wood", "lumens": "wood"}
+TASKS = {
+    "rosette": "rosette",
+    "blade": "leaf",
+    "veins": "leaf",
+    "rings": "wood",
+    "lumens": "wood",
+    "shoot": "shoot",
+}
 """The recipe whose model does each task."""
 
 

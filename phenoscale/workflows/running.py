@@ -47,9 +47,9 @@ def run(
     start = time.monotonic()
     trays = job.chosen.settings.trays
     listing = survey(given.inputs, options, job.tally.notice, trays=trays)
-    if options.metadata:
+    if options.metadata or recipe.cameras:
         job.recall_fields(listing.files)
-    join = join_and_scale(listing, options, job.tally.notice, trays=trays)
+    join = join_and_scale(listing, options, recipe, job.tally.notice, trays=trays)
     job.tally.spent("discover", start)
     if not listing.files and job.manifest is None:
         raise no_images(given.inputs)

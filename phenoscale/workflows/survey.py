@@ -1,14 +1,15 @@
 """Everything that can be learnt about a run's input without opening an image."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 from phenoscale.files.urls import canonical
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.fields import Join
 from phenoscale.schema.options import Options
-from phenoscale.sources import describe
+from phenoscale.schema.recipe import Recipe
+from phenoscale.sources import calibration, describe
 from phenoscale.sources.discover import IMAGE_SUFFIXES, Listing, discover
 from phenoscale.sources.manifests import is_layout, read_manifest
 from phenoscale.sources.metadata import read_metadata
@@ -64,7 +65,7 @@ def survey(inputs: list[str], options: Options, notice: Notice, *, trays: bool =
 
 
 def join_and_scale(
-    listing: Listing, options: Options, notice: Notice, *, trays: bool
+    listing: Listing, options: Options, recipe: Recipe, notice: Notice, *, trays: bool
 ) -> Join | None:
     """Check the metadata against the images' fields, and settle each image's scale."""
     join, mismatches = None, describe.Mismatches()
@@ -75,6 +76,7 @@ def join_and_scale(
         describe.apply_metadata(listing, metadata, address, mismatches)
         join = metadata.join
         notice(f"Metadata: {len(join.rows):,} rows, joined by {' and '.join(join.key)}.")
+    _scale_cameras(listing, options, recipe, mismatches)
     for found in listing.files.values() if options.scale else ():
         found.scale = found.scale or (options.scale or 0, "option")
     for line in mismatches:
@@ -83,6 +85,26 @@ def join_and_scale(
     for found in islice(usable, 5 if options.dry_run else 0):
         notice(f"  {describe.example(found, join)}")
     return join
+
+
+def _scale_cameras(
+    listing: Listing, options: Options, recipe: Recipe, mismatches: describe.Mismatches
+) -> None:
+    naming, names = recipe.naming, recipe.cameras
+    if not (naming and names):
+        if options.calibration:
+            raise UsageError("--calibration is for shoots. Give the scale with --um-per-px.")
+        return
+
+    def camera(path: str, fields: Mapping[str, str]) -> calibration.Camera:
+        named = naming.fill(path, fields)
+        return named[names[0]], named[names[1]]
+
+    if options.calibration:
+        scales = calibration.read_calibration(canonical(options.calibration), camera)
+        calibration.calibrate(listing.files.values(), scales, camera, mismatches)
+    if options.scale:
+        calibration.check_one_scale(listing.files.values(), camera, mismatches)
 
 
 def no_images(inputs: list[str]) -> UsageError:

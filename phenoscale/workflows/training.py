@@ -3,10 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from phenoscale.files import access
 from phenoscale.files.urls import canonical
 from phenoscale.models import predictor
-from phenoscale.models.finetune import Training, finetune_leaf, finetune_rosette, finetune_wood
+from phenoscale.models.finetune import (
+    Training,
+    finetune_leaf,
+    finetune_rosette,
+    finetune_shoot,
+    finetune_wood,
+)
 from phenoscale.models.modelfile import ModelFile, find_model
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.options import Options
@@ -14,6 +22,7 @@ from phenoscale.schema.process import keep_freed_memory
 from phenoscale.schema.states import ANY_STATE, GREEN, UNLABELLED
 from phenoscale.schema.validation import validate
 from phenoscale.schema.version import __version__
+from phenoscale.simulate.labelled import Labelled
 from phenoscale.simulate.scene import Scene
 from phenoscale.workflows.configuration import Path
 from phenoscale.workflows.labelled import Example, gives_states, recipe_of
@@ -66,7 +75,9 @@ def train(
         if pixels > MOST_PIXELS:
             raise UsageError("The images hold over 1,000 megapixels, the limit. Train on fewer.")
     if not any(e.lines or ((e.truth > 0) & (e.truth != UNLABELLED)).any() for e in examples):
-        raise UsageError(f"No mask in {masks} marks any {'plant' if task == 'rosette' else task}.")
+        raise UsageError(
+            f"No mask in {masks} marks any {'plant' if task == recipe.name else task}."
+        )
 
     card: dict[str, object] = {
         "training_data": f"{len(examples)} of the user's images, and simulated scenes",
@@ -82,6 +93,8 @@ def train(
         stated = any(gives_states(example.truth) for example in examples)
         scenes = [_as_scene(example, stated) for example in examples]
         trained = finetune_rosette(training, scenes, keep_states=not stated)
+    elif task == "shoot":
+        trained = finetune_shoot(training, [_as_view(example) for example in examples])
     elif recipe.name == "wood":
         trained = finetune_wood(training, wood_photos(task, examples), task)
     else:
@@ -96,6 +109,12 @@ def _as_scene(example: Example, stated: bool) -> Scene:
     if not stated:
         states[states == GREEN] = ANY_STATE
     return Scene.of(example.pixels, states)
+
+
+def _as_view(example: Example) -> Labelled:
+    known = example.truth[..., None] != UNLABELLED
+    plant = known & (example.truth[..., None] > 0)
+    return Labelled(example.pixels, plant * np.uint8(255), known * np.uint8(255))
 
 
 def _check_target(target: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from phenoscale.recipes.rosette.traits import FRAMES, GROWTH, PLANTS
 from phenoscale.schema.recipe import Row, SeriesStage
 from phenoscale.stats.breaks import area_breaks, place_breaks, running_median
-from phenoscale.stats.growth import fit_logistic, onset, smooth
+from phenoscale.stats.growth import fit_logistic, onset, smooth_stretches
 from phenoscale.stats.timeline import DAY, Timeline, number
 
 Columns = Mapping[str, np.ndarray]
@@ -30,9 +30,9 @@ def derive(columns: Columns) -> dict[str, list[Row]]:
     used = used[np.argsort(line.days[used], kind="stable")]
     smoothed, rates = np.where(areas == 0, 0, np.nan), np.full(len(areas), np.nan)
     living = used[areas[used] > 0]
-    for stretch in np.split(living, np.flatnonzero(steps[living])):
-        if len(stretch):
-            smoothed[stretch], rates[stretch] = smooth(line.days[stretch], areas[stretch])
+    smoothed[living], rates[living] = smooth_stretches(
+        line.days[living], areas[living], steps[living]
+    )
 
     growth = []
     dates = columns["date"]

@@ -35,7 +35,7 @@ RECIPE = Recipe(
             layers=lambda settings: ordering.LAYERS,
             run=partial(in_memory.segment, ordering.order),
             facts=("correction",),
-            infers=False,
+            infers=lambda settings: False,
         ),
     ),
     merge=MergeStage(

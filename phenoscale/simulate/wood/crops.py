@@ -126,7 +126,7 @@ def frame(rng: Generator, crop: Labelled, beyond: np.ndarray) -> None:
                 np.rot90(beyond, turn)[: int(size * 0.4 * rng.random() ** 1.5)] = True
     if rng.random() < 0.15:  # a strip that was turned
         slant = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 90), 1)
-        slant[:, 2] += rng.normal(0, size / 8, 2)
+        slant[:, 2] = slant[:, 2] + rng.normal(0, size / 8, 2)
         beyond = cv2.warpAffine(beyond.view(np.uint8), slant, (size, size), borderValue=1) > 0
     if beyond.any():
         fill = rng.choice([0, 255, int(rng.integers(256))], p=[0.55, 0.35, 0.1])

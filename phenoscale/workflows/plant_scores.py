@@ -1,15 +1,13 @@
-"""Scoring the rosette model against masks."""
+"""Scoring the rosette and the shoot model against masks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from phenoscale.measure.agreement import confusion, iou, r_squared
-from phenoscale.recipes.rosette import RECIPE
 from phenoscale.recipes.rosette.segmenting import merge_classes
-from phenoscale.recipes.rosette.settings import RosetteSettings
 from phenoscale.report.overlay import overlay
-from phenoscale.schema.recipe import Networks
+from phenoscale.schema.recipe import Networks, Recipe, Settings
 from phenoscale.schema.states import STATE_NAMES
 from phenoscale.workflows.labelled import LabelledSet, Worst, gives_states, segmented
 
@@ -39,13 +37,14 @@ class Scores:
         }
 
 
-def score_rosettes(
-    labelled: LabelledSet, method: RosetteSettings, networks: Networks, worst: Worst
+def score_plants(
+    recipe: Recipe, labelled: LabelledSet, method: Settings, networks: Networks, worst: Worst
 ) -> Scores:
     counts, plain, stated = [], [], False
+    classes, layer = getattr(method, "classes", 1), recipe.stages[0].layers(method)[0]
     for example in labelled:
-        found = segmented(RECIPE, example, method, networks).layers["classes"]
-        truth = merge_classes(example.truth, method.classes)
+        found = segmented(recipe, example, method, networks).layers[layer]
+        truth = merge_classes(example.truth, classes)
         stated |= gives_states(example.truth)
         counts.append(confusion(truth, found, len(STATE_NAMES)))
         plain.append(_as_plant(counts[-1]))
@@ -53,7 +52,7 @@ def score_rosettes(
         worst.add(_image_iou(plain[-1]), example, drawn)
 
     both = dict(zip(("background", "plant"), iou(np.sum(plain, 0)), strict=True))
-    by_state = dict(zip(STATE_NAMES[: method.classes + 1], iou(np.sum(counts, 0)), strict=False))
+    by_state = dict(zip(STATE_NAMES[: classes + 1], iou(np.sum(counts, 0)), strict=False))
     by_class = by_state if stated else both
     true_areas, areas = np.sum(plain, 2)[:, 1], np.sum(plain, 1)[:, 1]
     return Scores(
