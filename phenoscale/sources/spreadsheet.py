@@ -76,7 +76,7 @@ def read_sheet(address: str, keys: Collection[str]) -> Sheet:
                 candidates.append((top[at][1], chain(top[at + 1 :], rows), delimiter))
         if not candidates:
             raise UsageError(
-                f"{address} has no column called {' or '.join(keys)} in its first {HEADER_WITHIN} "
+                f"{address} has no column called {' or '.join(islice(keys, 4))} in its first {HEADER_WITHIN} "
                 "rows. Name the columns in a header row."
             )
         if len(candidates) > 1 and not candidates[0][2]:

@@ -54,7 +54,7 @@ def fit_biomass(
         raise UsageError(f"{min(stray)} is not one of {', '.join(harvests.NAMES)}.")
     if seed < 0:
         raise UsageError(f"--seed is {seed}. Give a number from 0.")
-    keys = {*harvests.KEYS, *(field_name(name) for name in columns.values() if name)}
+    keys = [*(field_name(name) for name in columns.values() if name), *harvests.KEYS]
     harvest, notices = read_measurements(canonical(table), keys, date_order), Mismatches()
     for heading, value in (where or {}).items():
         cells = np.array(harvest.columns[harvest.find(heading)], str)

@@ -64,7 +64,7 @@ def predict_biomass(
     if (access.info(address) or {}).get("type") == "directory":
         table, rows = harvests.visits_of(results := Results(address)), results.table("shoots")
     else:
-        table = read_measurements(address, {*harvests.KEYS, *saved.columns.values()}, date_order)
+        table = read_measurements(address, [*saved.columns.values(), *harvests.KEYS], date_order)
         rows = pa.table(
             {n: pa.array([c or None for c in own], pa.string()) for n, own in table.columns.items()}
         )

@@ -20,12 +20,8 @@ NAMES = {
 }
 """The usual names for each role, without their units."""
 
-KEYS = {
-    f"{name}{unit}"
-    for own in NAMES.values()
-    for name in own
-    for unit in ("", *map("_".__add__, UNITS))
-}
+KEYS = ["dry_weight_g", "area_mm2", "plant", "age"]
+KEYS += [n + u for own in NAMES.values() for n in own for u in ("", *map("_".__add__, UNITS))]
 TRAITS = ("height", "width", "top_area", "compactness", "green_strength", "yellow_share")
 DAYS_APART = 3
 """A plant's weight goes with its last visit, if that was at most so many days before."""

@@ -14,6 +14,7 @@ WORD = re.compile(
     re.IGNORECASE,
 )
 ZOOM = re.compile(r"(?<=[ _-])z(\d+)(?![^ _.-])")
+ZOOM_SPELLING = re.compile(r"^[zZ]|[.,]0$|[,.\s](?=\d{3}$)")
 
 
 def name_view(path: str, fields: Mapping[str, Any]) -> dict[str, str | None]:
@@ -30,7 +31,7 @@ def name_view(path: str, fields: Mapping[str, Any]) -> dict[str, str | None]:
         "shoot": fields.get("plant") or fields.get("snapshot") or before or None,
         "view": view,
         "angle": (angle and view == "side" and (angle.lstrip("0") or "0")) or None,
-        "zoom": zoom and (zoom.lower().removeprefix("z") or None),
+        "zoom": zoom and (ZOOM_SPELLING.sub("", zoom) or None),
     }
 
 
