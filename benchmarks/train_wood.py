@@ -18,7 +18,7 @@ if __name__ == "__main__":
     photos = [stem(DATA)] if options.part == "rings" else []
     train(
         options,
-        lambda rng: wood_task.batches(rng, options.part, photos, 0.07, pool=200),
+        lambda rng: wood_task.batches(rng, options.part, photos, 0.14, pool=200),
         wood_task.LOSSES[options.part],
         task="wood",
         network=networks.BUNDLE,

@@ -85,10 +85,8 @@ class Run:
     def _check_scales(self, files: Mapping[str, Found]) -> None:
         """Refuse a first run in which no image can have one. Only a TIFF may hold its own."""
         if self.recipe.depends_on("um_per_px") and not self.manifest:
-            names = (source.lower() for source in files)
-            if not any(f.scale for f in files.values()) and not any(
-                ".tif" in n[-5:] for n in names
-            ):
+            tiffs = (source.lower().endswith((".tif", ".tiff")) for source in files)
+            if not any(found.scale for found in files.values()) and not any(tiffs):
                 raise UsageError(f"The {self.recipe.name} recipe needs the scale. {NO_SCALE}")
 
     def _write(

@@ -56,8 +56,8 @@ class Tissue:
         soft = (self.classes == SOFT).view(np.uint8)
         _, _, stats, centroids = cv2.connectedComponentsWithStats(soft)
         centres = (centroids[1:] + 0.5) @ (self.pixel, self.pixel * 1j)
-        radii = np.sqrt(stats[1:, cv2.CC_STAT_AREA] / np.pi) * self.pixel
-        around = self.at(centres + (1.4 * radii + 50) * _TURN[:, None]) == WOOD
+        radii = stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) * self.pixel / 2
+        around = self.at(centres + (1.1 * radii + 50) * _TURN[:, None]) == WOOD
         likely = (around.mean(0) > 0.7) & (np.abs(centres - frame.centre) < 500 + 2 * radii)
         if not likely.any():
             return frame

@@ -23,67 +23,71 @@ class Width:
 
 
 def measure_widths(boundaries: Boundaries, tissue: Tissue) -> list[Width]:
-    frame, pixel = boundaries.frame, tissue.pixel
-    columns = slice(None, None, 1 + len(frame.columns) // MOST_COLUMNS)
-    u, (low, high) = frame.columns[columns], frame.depths
-    v = np.arange(low + pixel / 2, high + pixel, pixel)
-    classes = np.zeros((len(u), len(v)), np.uint8)
-    for row, own in zip(classes, u, strict=True):
-        points = frame.xy(own, v)
-        row[:] = tissue.at(points) * frame.holds(points)
-    wood = classes == WOOD
-    first, last = wood.argmax(1), len(v) - 1 - wood[:, ::-1].argmax(1)
-    index, present = np.arange(len(v)), wood.any(1)
-    enclosed = (
-        (classes == VOID) & (index > first[:, None]) & (index < last[:, None]) & present[:, None]
-    )
-    sums = [np.pad(np.cumsum(own, 1, np.int32), ((0, 0), (1, 0))) for own in (wood, enclosed)]
-    each = np.arange(len(u))
+    columns = _Columns(boundaries, tissue)
+    return [columns.width(ring) for ring in range(len(boundaries) + 1)]
 
-    def is_limited(edge: np.ndarray, way: int) -> np.ndarray:
+
+class _Columns:
+    """The tissue along lines of constant `u`. The wood's two ends count as further boundaries."""
+
+    def __init__(self, boundaries: Boundaries, tissue: Tissue) -> None:
+        frame, self.pixel = boundaries.frame, tissue.pixel
+        taken = slice(None, None, 1 + len(frame.columns) // MOST_COLUMNS)
+        self.low, high = frame.depths
+        v = np.arange(self.low + self.pixel / 2, high + self.pixel, self.pixel)
+        lines = (frame.xy(u, v) for u in frame.columns[taken])
+        self.classes = np.array([tissue.at(points) * frame.holds(points) for points in lines])
+        wood = self.classes == WOOD
+        first, last = wood.argmax(1), len(v) - 1 - wood[:, ::-1].argmax(1)
+        self.present, self.gaps = wood.any(1), frame.gaps[taken]
+        amid = (v > v[first, None]) & (v < v[last, None]) & self.present[:, None]
+        self.wood, self.void = (
+            np.pad(np.cumsum(own, 1, np.int32), ((0, 0), (1, 0)))
+            for own in (wood, amid & (self.classes == VOID))
+        )
+        half, crossed = self.pixel / 2, boundaries.states[:, taken] != OUTSIDE
+        self.depths = [v[first] - half, *boundaries.depths[:, taken], v[last] + half]
+        self.crossed = [self._ends_softly(first, -1), *crossed, self._ends_softly(last, 1)]
+        self.slopes = boundaries.slopes[:, taken]
+
+    def _ends_softly(self, edge: np.ndarray, way: int) -> np.ndarray:
         """The columns where the wood ends at bark or pith."""
-        beyond = edge[:, None] + way * np.ceil(np.array([25, 50]) / pixel).astype(int)
-        return (classes[each[:, None], beyond.clip(0, len(v) - 1)] == SOFT).all(1)
+        beyond = edge[:, None] + way * np.ceil(np.array([25, 50]) / self.pixel).astype(int)
+        beyond = beyond.clip(0, self.classes.shape[1] - 1)
+        return np.all(np.take_along_axis(self.classes, beyond, 1) == SOFT, 1)
 
-    depths = [v[first] - pixel / 2, *boundaries.depths[:, columns], v[last] + pixel / 2]
-    crossed = [
-        is_limited(first, -1),
-        *(boundaries.states[:, columns] != OUTSIDE),
-        is_limited(last, 1),
-    ]
-    slopes, widths = boundaries.slopes[:, columns], []
-    for ring in range(len(boundaries) + 1):
-        inner, outer = depths[ring : ring + 2]
-        start, end = (
-            np.rint((own - low) / pixel).astype(int).clip(0, len(v)) for own in (inner, outer)
-        )
-        amount, gap = ((own[each, end] - own[each, start]).clip(0) * pixel for own in sums)
-        own = slopes[max(0, ring - 1) : ring + 1]
-        shorter = np.cos(np.arctan(own.mean(0))) if len(own) else np.ones(len(u))
-        spans, ends = (
-            np.maximum(outer - inner, 0),
-            [s for s in (0, 1) if ring == s * len(boundaries)],
-        )
+    def _within(self, sums: np.ndarray, ring: int) -> np.ndarray:
+        """Each column's µm of wood, or of void, in a ring."""
+        ends = np.rint((np.transpose(self.depths[ring : ring + 2]) - self.low) / self.pixel)
+        ends = ends.astype(int).clip(0, sums.shape[1] - 1)
+        return np.diff(np.take_along_axis(sums, ends, 1))[:, 0].clip(0) * self.pixel
+
+    def width(self, ring: int) -> Width:
+        spans = np.maximum(self.depths[ring + 1] - self.depths[ring], 0)
+        share = self._within(self.wood, ring) / np.maximum(spans, self.pixel)
         share = np.where(
-            spans > 2 * pixel, amount / np.maximum(spans, pixel), crossed[ring] & present
+            spans > 2 * self.pixel, share.clip(0, 1), self.crossed[ring] & self.present
         )
-        weights = np.minimum(share, 1) * (np.gradient(u) if frame.centre is not None else 1)
-        limits = [weights @ crossed[ring + side] >= 0.7 * weights.sum() > 0 for side in ends]
-        usable = present.copy() if ends else np.ones(len(u), bool)
-        for side in (0, 1) if ends else ():
-            usable &= crossed[ring + side] | (side in ends and not limits[ends.index(side)])
-        weights = weights * usable
-        if not weights.any() or (len(ends) == 2 and not all(limits)):
-            widths.append(Width())
-            continue
-        clean = (gap == 0) & crossed[ring] & crossed[ring + 1] if all(limits) else gap == 0
-        torn = False
-        if weights @ clean >= CLEAN * weights.sum():
+        weights, crossed = share * self.gaps, self.crossed[ring : ring + 2]
+        at_end = (ring == 0, ring == len(self.slopes))
+        cut_off = [
+            end and weights @ own < 0.7 * weights.sum()
+            for end, own in zip(at_end, crossed, strict=True)
+        ]
+        bounded = (crossed[0] | cut_off[0]) & (crossed[1] | cut_off[1])
+        if any(at_end):
+            weights = weights * (bounded & self.present)
+        if not weights.any() or (all(at_end) and any(cut_off)):
+            return Width()
+
+        void, crack = self._within(self.void, ring), 0.0
+        if weights @ (clean := bounded & (void == 0)) >= CLEAN * weights.sum():
             weights = weights * clean
-        elif crack := float(np.median(gap[weights > 0.5 * weights.max()])):
-            spans, torn = np.maximum(spans - crack, 0), True
-        across = spans * shorter
-        sure = across[weights > 0.2 * weights.max()]
-        mean = float(np.average(across, weights=weights))
-        widths.append(Width(mean, float(sure.min()), float(sure.max()), torn, bool(all(limits))))
-    return widths
+        else:
+            crack = float(np.median(void[weights > 0.5 * weights.max()]))
+        slopes = self.slopes[max(0, ring - 1) : ring + 1]
+        across = np.maximum(spans - crack, 0) * np.cos(
+            np.arctan(slopes.sum(0) / max(1, len(slopes)))
+        )
+        sure, mean = across[weights > 0.2 * weights.max()], np.average(across, weights=weights)
+        return Width(float(mean), float(sure.min()), float(sure.max()), crack > 0, not any(cut_off))

@@ -76,8 +76,8 @@ def read_sheet(address: str, keys: Collection[str]) -> Sheet:
                 candidates.append((top[at][1], chain(top[at + 1 :], rows), delimiter))
         if not candidates:
             raise UsageError(
-                f"{address} has no column called {' or '.join(islice(keys, 4))} in its first {HEADER_WITHIN} "
-                "rows. Name the columns in a header row."
+                f"{address} has no column called {' or '.join(islice(keys, 4))} in its first "
+                f"{HEADER_WITHIN} rows. Name the columns in a header row."
             )
         if len(candidates) > 1 and not candidates[0][2]:
             raise UsageError(f"{address} has several sheets that could be the table. Keep one.")

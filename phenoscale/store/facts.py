@@ -26,9 +26,8 @@ def dates(entries: pa.Table) -> list[str]:
 
 def field_names(texts: Iterable[str]) -> set[str]:
     """The users' own names in entries' `fields`."""
-    return (
-        {name for text in texts for name in json.loads(text)} - KNOWN_NAMES - {TIMEZONE, OUTER_YEAR}
-    )
+    names = {name for text in texts for name in json.loads(text)}
+    return names - KNOWN_NAMES - {TIMEZONE, OUTER_YEAR}
 
 
 def joined_names(joins: Sequence[Join]) -> set[str]:

@@ -16,6 +16,7 @@ from phenoscale.store.export import write_table
 from phenoscale.store.results import Results
 from phenoscale.workflows import harvests
 from phenoscale.workflows.configuration import Path
+from phenoscale.workflows.harvest_visits import visits_of
 
 FORMAT, FILE = 1, "model.json"
 
@@ -62,7 +63,7 @@ def predict_biomass(
     if use not in saved.curves:
         raise unknown("model", use, saved.curves)
     if (access.info(address) or {}).get("type") == "directory":
-        table, rows = harvests.visits_of(results := Results(address)), results.table("shoots")
+        table, rows = visits_of(results := Results(address)), results.table("shoots")
     else:
         table = read_measurements(address, [*saved.columns.values(), *harvests.KEYS], date_order)
         rows = pa.table(

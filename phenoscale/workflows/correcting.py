@@ -46,7 +46,9 @@ def correct(
         raise UsageError(f"{store.url} holds {recipe.name} results. Only wood can be corrected.")
     if undo == bool(addresses):
         raise UsageError("Name the files with the corrected boundaries, or give --undo alone.")
-    entries = {e.source: e for e in Catalog(store, manifest) if e.status == "ok"}
+    entries = {
+        e.source: e for e in Catalog(store, manifest) if e.status == "ok" or (undo and e.content)
+    }
     corrected: dict[str, Any] = {}
     if undo:
         corrected[_section(entries, image, None, "--undo").source] = None
@@ -73,7 +75,7 @@ def correct(
     by_content = {entries[source].content or "": own for source, own in corrected.items()}
     on_event(summary := job.execute({}, None, by_content))
     results, wanted = Results(url, summary), store.manifest().corrections
-    for source in corrected:
+    for source in (source for source in corrected if entries[source].status == "ok"):
         entry = results.entry(source)
         if (
             json.loads(entry.notes).get(FACTS, {}).get("correction")

@@ -1,14 +1,15 @@
-"""A harvest table: which of its columns is what, and which visit of a store each row belongs to."""
+"""A harvest table: which of its columns is what, and which of its rows can be fitted."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from phenoscale.schema.errors import UsageError
 from phenoscale.schema.units import UNITS, split_unit
+from phenoscale.sources.describe import Mismatches
 from phenoscale.sources.measurements import Measurements
-from phenoscale.store.results import Results
+from phenoscale.stats.biomass import AGE, AREA, FEWEST
 
 NAMES = {
     "weight": ("dry_weight", "shoot_dry_weight", "sdw", "dw", "dry_mass", "biomass"),
@@ -23,8 +24,19 @@ NAMES = {
 KEYS = ["dry_weight_g", "area_mm2", "plant", "age"]
 KEYS += [n + u for own in NAMES.values() for n in own for u in ("", *map("_".__add__, UNITS))]
 TRAITS = ("height", "width", "top_area", "compactness", "green_strength", "yellow_share")
-DAYS_APART = 3
-"""A plant's weight goes with its last visit, if that was at most so many days before."""
+MOST_AGES = 12
+"""More ages than this are put in so many classes for the bias."""
+
+
+@dataclass(frozen=True)
+class Harvest:
+    weight: str  # its column
+    columns: dict[str, str]  # of each variable
+    weights: np.ndarray
+    variables: dict[str, np.ndarray]
+    plants: np.ndarray  # numbered from 0
+    groups: dict[str, np.ndarray]  # treatments, genotypes and classes of age
+    labels: dict[str, Sequence[object]]  # what tells the user which row is which
 
 
 def column_for(table: Measurements, role: str, given: str | None = None) -> str | None:
@@ -43,50 +55,62 @@ def named(columns: Iterable[str], names: Sequence[str]) -> list[str]:
     return [column for column in columns if split_unit(column)[0] in names]
 
 
-def visits_of(results: Results) -> Measurements:
-    if "shoots" not in results.tables:
-        raise UsageError(f"{results.url} has no table shoots. Give a store of the shoot recipe.")
-    return Measurements.of(f"{results.url}, table shoots", results.table("shoots"))
+def to_harvest(
+    table: Measurements,
+    given: Mapping[str, str | None],
+    traits: Sequence[str] | None,
+    notices: Mismatches,
+) -> Harvest:
+    roles = {role: column_for(table, role, given.get(role)) for role in NAMES}
+    weight, area, age = roles["weight"], roles[AREA], roles[AGE]
+    if not (weight and area):
+        role = "area" if weight else "weight"
+        raise UsageError(f"Name the {role}'s column with --{role}: {', '.join(table.columns)}.")
+    columns = {AREA: area} | ({AGE: age} if age and not np.isnan(table.numbers(age)).all() else {})
+    for name in (weight, *columns.values()):
+        lacking = np.isnan(table.numbers(name, 0))
+        for row in np.flatnonzero(lacking):
+            notices.add(f"Left out, with no {name}", f"line {table.lines[row]}")
+        table = table.taken(np.flatnonzero(~lacking))
+    plants = _plants(table, roles["plant"])
+    columns |= {name: name for name in _traits(table, traits, {weight, *columns.values()}, notices)}
+    variables = {name: table.numbers(column) for name, column in columns.items()}
+    texts = {role: table.columns[column] for role, column in roles.items() if column}
+    groups: dict[str, np.ndarray] = {
+        role: np.array(texts[role], str) for role in ("treatment", "genotype") if role in texts
+    }
+    groups |= {AGE: _age_classes(variables[AGE])} if AGE in variables else {}
+    labels: dict[str, Sequence[object]] = {"line": table.lines}
+    labels |= {"plant": texts["plant"]} if "plant" in texts else {}
+    return Harvest(weight, columns, table.numbers(weight), variables, plants, groups, labels)
 
 
-def joined(
-    harvest: Measurements, plant: str, visits: Measurements, leave_out: Callable[[str, int], None]
-) -> Measurements:
-    """Each row with the columns of its plant's visit. Where both have one, the table's counts."""
-    by_plant, ages = defaultdict(list), visits.numbers("age")
-    days = np.array([time[:10] for time in visits.columns["time"]], "datetime64[D]")
-    for row in np.argsort(visits.columns["time"], kind="stable"):
-        by_plant[visits.columns["shoot"][row]].append(row)
-    age = column_for(harvest, "age")
-    own_ages = harvest.numbers(age, 0) * UNITS[split_unit(age)[1] or "d"][1] if age else None
-    pairs = []
-    for row, name in enumerate(harvest.columns[plant]):
-        own = np.array(by_plant[name], int)
-        if not len(own):
-            leave_out("the store has no such plant", row)
-            continue
-        before = np.zeros(len(own))
-        if day := harvest.columns.get("time", [""] * (row + 1))[row][:10]:
-            before = (np.datetime64(day) - days[own]) / np.timedelta64(1, "D")
-        elif own_ages is not None:
-            before = own_ages[row] - np.floor(ages[own])
-        own = own[np.isnan(before) | (before >= 0) & (before <= DAYS_APART)]
-        if len(own):
-            pairs.append((row, own[-1]))
-        else:
-            leave_out(f"no visit lies within {DAYS_APART} days before the harvest", row)
-    if not pairs:
-        ours, theirs = (
-            ", ".join(own[:3]) for own in (harvest.columns[plant], visits.columns["shoot"])
-        )
-        raise UsageError(
-            f"No row of {harvest.name} fits a visit. It has the plants {ours}, and the store has "
-            f"{theirs or 'none'}. Identifiers are text: 007 is not 7."
-        )
-    left, right = (
-        table.taken(rows) for table, rows in zip((harvest, visits), np.array(pairs).T, strict=True)
-    )
-    added = {name: cells for name, cells in right.columns.items() if any(cells)}
-    if age:
-        added.pop("age", None)
-    return Measurements(harvest.name, added | left.columns, left.lines)
+def _plants(table: Measurements, column: str | None) -> np.ndarray:
+    """Each row's plant, from 0. A row that names none is a plant of its own."""
+    cells = table.columns[column] if column else [""] * len(table.lines)
+    plants = np.unique([cell or f"\n{row}" for row, cell in enumerate(cells)], return_inverse=True)[
+        1
+    ]
+    if (count := plants.max(initial=-1) + 1) < FEWEST:
+        raise UsageError(f"{table.name} has {count} usable plants, and a fit needs {FEWEST}.")
+    return plants
+
+
+def _traits(
+    table: Measurements, given: Sequence[str] | None, used: set[str], notices: Mismatches
+) -> Iterator[str]:
+    usual = named(table.columns, TRAITS)
+    for name in usual if given is None else map(table.find, given):
+        if np.isnan(table.numbers(name)).any():
+            notices.add("Traits that are not tried, as some plants lack them", name)
+        elif name not in used:
+            yield name
+
+
+def _age_classes(ages: np.ndarray) -> np.ndarray:
+    """Each row's whole days, or the middle of its class."""
+    days = np.floor(ages)
+    if len(np.unique(days)) <= MOST_AGES:
+        return days
+    width = np.ceil((np.ptp(days) + 1) / MOST_AGES)
+    return days - (days - days.min()) % width + (width - 1) / 2

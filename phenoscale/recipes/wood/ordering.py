@@ -41,7 +41,10 @@ def settle(scan: Scan, _: object) -> dict[str, Any]:
         try:
             boundaries = from_drawing(drawing, section.size(sheet), pixel, section.tissue_map(scan))
         except ValueError as error:
-            raise ImageError(f"its correction does not fit: {error}") from None
+            raise ImageError(
+                f"its correction does not fit: {error} Take it back with `phenoscale correct "
+                "--undo`, and run again with --retry-failed."
+            ) from None
         alike = found.frame.centre is None and boundaries.frame.centre is None
         later = (
             later * np.sign((found.frame.axis / boundaries.frame.axis).real) if alike else later[:0]

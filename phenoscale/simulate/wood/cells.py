@@ -23,6 +23,7 @@ class Look(NamedTuple):
     rim: float  # and the wall's inner edge
     shadow: float  # µm that the wall's refraction darkens of the lumen
     edge: float  # and how much
+    film: float  # blue stain that is left in some tracheids
     pits: float
     soft_blue: float
     soft_fill: float
@@ -48,6 +49,7 @@ def draw_look(rng: Generator, kind: Kind) -> Look:
         rim=rng.uniform(-0.05, 0.35),
         shadow=rng.uniform(0.25, 0.6),
         edge=rng.uniform(0, 0.6) * (rng.random() < 0.7),
+        film=rng.uniform(0.1, 0.7) * (rng.random() < 0.4),
         pits=rng.uniform(0, 0.6) * (kind == "conifer"),
         soft_blue=rng.uniform(0, 1) ** 0.6,
         soft_fill=rng.uniform(0, 0.7),
@@ -234,6 +236,7 @@ def draw_files(
             stains[y, x, 0], stains[y, x, 1] = depth * (1 - blue), depth * blue
             stains[y, x, 2] = dark * hollow + ray[file] * look.ray_rim * dice[roll] * (1 - hollow)
             stains[y, x, 2] += look.edge * line
+            stains[y, x, 1] += look.film * dice[roll + 3] ** 6 * hollow / (1 + max(inside, 0.0) / 3)
             lumens[y, x], rays[y, x] = lumen, ray[file]
     return stains, lumens, rays
 

@@ -150,8 +150,10 @@ def _stitched(rng: Generator, image: np.ndarray) -> np.ndarray:
 
 
 def real_crop(rng: Generator, photo: Labelled, size: int) -> Labelled:
-    """A crop of a real section, most often on its first class, varied in size and look."""
+    """A crop of a real section, often on what it marks, varied in size and look."""
     at = photo.spot(rng, 0) if rng.random() < 0.4 else rng.random(2) * photo.image.shape[1::-1]
+    if photo.targets.shape[2] > WOOD and photo.has(WOOD) and rng.random() < 0.5:
+        at = photo.spot(rng, WOOD)
     to, zoom = rng.uniform(0.25, 0.75, 2) * size, log_uniform(rng, 0.8, 1.25)
     crop = photo.view(rng, (size, size), zoom, at, to, cv2.BORDER_CONSTANT)
     beyond = crop.image.max(2) == 0
