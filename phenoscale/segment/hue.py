@@ -37,12 +37,11 @@ def by_hue(
         np.array([lowest / 2, least, LEAST_CHROMA], float),
         np.array([threshold // 2, 255, 255], float),
     )
-    x, y, width, height = cv2.boundingRect(mask)
-    if width:
-        window = np.s_[y : y + height, x : x + width]
-        rows, columns = cv2.findNonZero(mask[window]).reshape(-1, 2).T[::-1]
-        own = hsv[window][rows, columns].astype(np.int32)
-        mask[window][rows, columns] = own[:, 1] * own[:, 2] >= 255 * LEAST_CHROMA
-        labels = cv2.connectedComponents(mask[window])[1][rows, columns]
-        mask[window][rows, columns] &= np.bincount(labels)[labels] >= max(4, SPECK * mask.size)
+    flat = np.bitwise_and(mask, 1, out=mask).ravel()
+    places = np.flatnonzero(flat.view(bool))
+    own = np.take(hsv.reshape(-1, 3), places, 0)
+    flat[places] = coloured = own[:, 1] * own[:, 2].astype(np.uint16) >= 255 * LEAST_CHROMA
+    places = places[coloured]
+    labels = cv2.connectedComponents(mask)[1].ravel()[places]
+    flat[places[np.bincount(labels)[labels] < max(4, SPECK * mask.size)]] = 0
     return mask, threshold

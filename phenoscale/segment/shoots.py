@@ -1,6 +1,7 @@
 """A shoot's mask: a coarse look at the whole frame, and a close one at the tiles near the plant."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import cv2
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from phenoscale.schema.recipe import Predictor
 from phenoscale.schema.scan import Box
 
-COARSE_SIDE, TILE = 640, 64
-NEAR, SURE, SOLID = 40, 200, 235
+COARSE_SIDE, TILE, MARGIN = 640, 64, 6
+NEAR, SURE, SOLID = 25, 225, 235
 """Of 255: some plant may be here; a patch with such a pixel is plant; this pixel is all plant."""
 
-SMALLEST = 6  # sure pixels of the reduced frame that a plant has
+SMALLEST, APART = 8, 25
+"""In the reduced frame: the sure pixels that a plant has, and the widest gap between its parts."""
 
 
 def reduction(shape: Sequence[int]) -> int:
@@ -44,33 +46,48 @@ def find_shoot(
         zones[y : y + h, x : x + w], None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST
     )
     mask[box.within()] = own[: box.shape[0], : box.shape[1]]
-    _refine(image, mask, box, fine)
+    if cells := _cells(zones == 1, step, Box.of(mask.shape)):
+        _refine(image, mask, cells, fine)
+    np.minimum(mask[box.within()], 1, out=mask[box.within()])
     confidence = cv2.mean(some, near & (full > 60).view(np.uint8))[0] or cv2.mean(some, near)[0]
     return mask, round(confidence / 255, 3) if mask[box.within()].any() else None
 
 
 def _patches(some: np.ndarray) -> np.ndarray:
-    """Where there may be plant, in the patches that surely hold some."""
-    count, labels = cv2.connectedComponents((some > NEAR).view(np.uint8))
-    sure = np.bincount(labels[some > SURE], minlength=count)
-    kept = (sure >= 2) & (sure.max() >= SMALLEST)
-    return kept.view(np.uint8)[labels]
+    """Where there may be plant: in patches that surely hold some, and lie near the best one.
+
+    A patch further off counts too if it is large, as it may be a leaf whose base is hidden.
+    """
+    maybe, certain = (some > NEAR).view(np.uint8), some > SURE
+    count, labels = cv2.connectedComponents(maybe)
+    sure = np.bincount(labels[certain], minlength=count)
+    kept = (sure >= 2) & (sure >= 0.15 * np.bincount(labels[maybe > 0], minlength=count))
+    near = kept.view(np.uint8)[labels]
+    count, groups = cv2.connectedComponents(cv2.dilate(near, np.ones((APART, APART), np.uint8)))
+    sure = np.bincount(groups[certain & (near > 0)], minlength=count)
+    return near * (sure >= max(SMALLEST, 0.2 * sure.max()))[groups]
 
 
-def _refine(image: np.ndarray, zones: np.ndarray, box: Box, fine: Predictor) -> None:
-    """Turn the zones into the mask, in place."""
-    whole, halo = Box.of(zones.shape), fine.halo
-    cells = [cell for cell in box.cells(TILE) if (zones[cell.within()] == 1).any()]
-    tiles = np.empty((len(cells), TILE + 2 * halo, TILE + 2 * halo, 3), np.uint8)
+def _cells(undecided: np.ndarray, step: int, whole: Box) -> list[Box]:
+    """The tiles that these pixels of the reduced frame touch."""
+    rows, columns = np.nonzero(undecided)
+    touched = np.zeros([n * step // TILE + 1 for n in undecided.shape], bool)
+    for down, across in product((0, step - 1), repeat=2):
+        touched[(rows * step + down) // TILE, (columns * step + across) // TILE] = True
+    cells = (Box(y, x, y + 1, x + 1).times(TILE) for y, x in np.argwhere(touched).tolist())
+    return [cell for cell in cells if cell.top < whole.bottom and cell.left < whole.right]
+
+
+def _refine(image: np.ndarray, zones: np.ndarray, cells: list[Box], fine: Predictor) -> None:
+    """Take what is not plant out of the first zone, in place."""
+    whole = Box.of(zones.shape)
+    tiles = np.empty((len(cells), TILE + 2 * MARGIN, TILE + 2 * MARGIN, 3), np.uint8)
     for tile, cell in zip(tiles, cells, strict=True):
-        window = cell.grown(halo)
+        window = cell.grown(MARGIN)
         seen = window.clipped(whole)
-        top, left, bottom, right = np.abs(np.subtract(window, seen)).tolist()
-        cv2.copyMakeBorder(
-            image[seen.within()], top, bottom, left, right, cv2.BORDER_REPLICATE, tile
-        )
-    chances = fine.all_chances(tiles)[0][:, 0, halo:-halo, halo:-halo] if cells else tiles
-    for cell, chance in zip(cells, chances, strict=True):
+        top, left, bottom, right = (abs(a - b) for a, b in zip(window, seen, strict=True))
+        cv2.copyMakeBorder(image[seen.within()], top, bottom, left, right, cv2.BORDER_REPLICATE, tile)
+    unlikely = fine.all_chances(tiles)[0][:, 0, MARGIN:-MARGIN, MARGIN:-MARGIN] < 128
+    for cell, ground in zip(cells, unlikely, strict=True):
         own = zones[cell.within()]
-        own -= (own == 1) & (chance[: own.shape[0], : own.shape[1]] < 128)
-    np.minimum(zones[box.within()], 1, out=zones[box.within()])
+        own -= (own == 1) & ground[: own.shape[0], : own.shape[1]]

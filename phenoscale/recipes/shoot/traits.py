@@ -16,7 +16,7 @@ VIEWS = (
     Trait("centre_height_px", "float", "px", "That centre's height above its lowest edge."),
     *(replace(trait, definition=f"{trait.definition}.") for trait in COLOUR_TRAITS),
     Trait("yellow_share", "float", "", "The share of its pixels with a hue under 66°."),
-    Trait("cut_by_frame", "bool", "", "It reaches the frame's edge, so it may be larger."),
+    Trait("cut_by_frame", "bool", "", "It comes within two pixels of the frame's edge."),
     Trait("confidence", "float", "", "The coarse network's mean probability over it."),
     Trait("hue_threshold", "float", "degrees", "The one that was used, with `segmenter=hue`."),
 )

@@ -17,6 +17,9 @@ from phenoscale.segment.shoots import find_shoot
 YELLOW = 66
 """Tissue with a lower hue than this, in degrees, is yellow or brown."""
 
+FRAME = 2
+"""A plant this near the edge may be cut: some cameras leave their outer rows black."""
+
 
 def segment(frames: Sequence[Frame], settings: ShootSettings, networks: Networks) -> None:
     for frame in frames:
@@ -63,13 +66,14 @@ def measure(frame: Frame, settings: ShootSettings) -> Measured:
         row |= dict.fromkeys(("area_px", "height_px", "width_px", "hull_area_px"), 0)
         return Measured({"views": [row | {"cut_by_frame": False}]}, "empty", "no plant was found.")
     crop = np.ascontiguousarray(mask[y : y + height, x : x + width])
-    columns, rows = np.asarray(cv2.findNonZero(crop), np.int32).reshape(-1, 2).T
+    rows, columns = np.divmod(np.flatnonzero(crop.view(bool)), width)
     hull = convex_area(crop)
     row |= {"area_px": len(rows), "height_px": height, "width_px": width, "hull_area_px": hull}
     row |= {"compactness": len(rows) / hull, "centre_height_px": height - 0.5 - rows.mean()}
     row |= {"centre_x": x + columns.mean(), "centre_y": y + rows.mean()}
-    row["cut_by_frame"] = min(x, y, mask.shape[1] - x - width, len(mask) - y - height) == 0
-    pixels = frame.pixels[y : y + height, x : x + width][None, rows, columns]
+    row["cut_by_frame"] = min(x, y, mask.shape[1] - x - width, len(mask) - y - height) <= FRAME
+    places = (y + rows) * mask.shape[1] + x + columns
+    pixels = np.take(frame.pixels.reshape(-1, 3), places, 0)[None]
     if frame.given is None or not is_grey(frame.pixels):
         hues = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)[..., 0]
         row |= measure_colour(pixels, np.ones(hues.shape, bool))

@@ -32,7 +32,7 @@ class WoodSettings(Settings):
         40, ge=0, le=400, description="A skeleton's end branch must add this many pixels."
     )
     least_confidence: float = Field(
-        0.3, gt=0, le=1, description="A boundary's least mean probability across the section."
+        0.45, gt=0, le=1, description="A boundary's least mean probability across the section."
     )
     smallest_lumen_um2: float = Field(12, ge=0, description="Smaller lumens are left out.")
     pith: Literal["auto", "top", "bottom", "left", "right"] = Field(
@@ -45,7 +45,7 @@ class WoodSettings(Settings):
         6, gt=0, le=40, description="Vessels with no more than this between them are grouped."
     )
     chunk: int = Field(
-        2048, ge=128, le=4096, multiple_of=32, description="A side of one task's pixels."
+        1536, ge=128, le=4096, multiple_of=32, description="A side of one task's pixels."
     )
 
     @classmethod

@@ -46,6 +46,8 @@ def grow_shoot(rng: Generator, base: complex, height: float, *, above: bool) -> 
     green = colour(rng, (62, 128), (0.3, 0.92), (0.13, 0.7))
     if rng.random() < 0.12:  # waxy
         green = colour(rng, (110, 165), (0.18, 0.45), (0.3, 0.65))
+    if rng.random() < 0.1:  # starved, or ripe
+        green = colour(rng, (42, 64), (0.45, 0.9), (0.45, 0.85))
     ageing, droop = rng.uniform(0, 1) * (rng.random() < 0.55), log_uniform(rng, 0.5, 3.2)
     stemmed, eared = rng.uniform(0.15, 0.75), kind == "grass" and rng.random() < 0.2
     ribbons = []

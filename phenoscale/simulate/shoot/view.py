@@ -71,11 +71,9 @@ class ShootCrops:
 
     def __call__(self) -> Labelled:
         rng = self.rng
-        if len(self.views) < 6 or rng.random() < (0.04 if self.coarse else 0.006):
-            height = (
-                log_uniform(rng, 0.05, 0.35) if rng.random() < 0.25 else rng.uniform(0.35, 0.95)
-            )
-            height *= not (self.coarse and rng.random() < 0.12)
+        if len(self.views) < 6 or rng.random() < (0.06 if self.coarse else 0.006):
+            height = log_uniform(rng, 0.05, 0.35) if rng.random() < 0.3 else rng.uniform(0.35, 0.95)
+            height *= not (self.coarse and rng.random() < 0.25)
             view = render_view(rng, height, above=rng.random() < 0.4)
             self.views.append(Labelled(*view.halved.planes) if self.coarse else view)
         zoom = log_uniform(rng, 0.42, 1) if self.coarse else log_uniform(rng, 0.35, 1.5)
@@ -87,8 +85,8 @@ def shoot_crop(
 ) -> Labelled:
     """`strength`, from 0 to 1, says how far its look is varied."""
     at = view.spot(rng, 0, edge=rng.random() < 0.8)
-    if rng.random() < (0.4 if coarse else 0.1):
-        at = rng.uniform(0.15, 0.85, 2) * view.image.shape[1::-1]
+    if rng.random() < (0.4 if coarse else 0.15) or not view.has(0):
+        at = rng.normal((0.5, 0.6), 0.18).clip(0.1, 0.9) * view.image.shape[1::-1]
     crop = view.view(rng, (size, size), zoom, at, rng.normal(0.5, 0.2, 2) * size)
     crop.image = photograph(rng, crop.image, strength * rng.uniform(0.1, 0.6 if coarse else 0.9))
     return crop
