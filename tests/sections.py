@@ -56,14 +56,15 @@ def simulated(kind, seed, shape, pixel=PIXEL, hard=False, **options):
 
 
 def example(kind, seed, shape, **options):
-    """With the true boundaries that have 200 µm or more in the wood."""
+    """With the true boundaries that have 200 µm in the wood, over 30 µm from the image's ends."""
     image, section = simulated(kind, seed, shape, **options)
     lines = []
     for limit in section.limits[1:-1]:
         line = max(find_contours(section.radial, limit), key=len, default=np.zeros((0, 2)))
         within = section.wood[tuple(np.rint(line).astype(int).T)]
-        if within.sum() * PIXEL > 200:
-            lines.append((line[::4, ::-1] + 0.5).tolist())
+        amid = np.abs(line[:, 0] - shape[0] / 2) < shape[0] / 2 - 30 / PIXEL
+        if (within & amid).sum() * PIXEL > 200:
+            lines.append((line[within][::4, ::-1] + 0.5).tolist())
     return Example(f"{kind}-{seed}", image, (section.lumens > 127).view(np.uint8), PIXEL, lines)
 
 

@@ -97,9 +97,17 @@ def test_empty_pots_are_empty(data):
 
 @pytest.mark.parametrize("threshold", [None, 170])
 def test_the_hue_threshold_parts_a_plant_from_blue(threshold):
-    view = tidy_view(3, 0.7)
-    mask, used = by_hue(view.image, 36, threshold, 0.25)
-    assert iou(mask > 0, view.targets[..., 0] > 127) > 0.75
+    image, true = np.full((300, 400, 3), BLUE, np.uint8), np.zeros((300, 400), bool)
+    image[40:90, 30:200], image[120:122, 30:300], image[200:260, 50:90] = (
+        GREEN,
+        GREEN,
+        (205, 185, 60),
+    )
+    true[40:90, 30:200] = true[120:122, 30:300] = true[200:260, 50:90] = True
+    image[270:, :100], image[270:, 100:200], image[270:, 200:] = 235, (12, 17, 10), (110, 60, 35)
+    image[10, 10] = GREEN  # besides a white pot, a black rail and soil: a speck
+    mask, used = by_hue(image, 36, threshold, 0.25)
+    np.testing.assert_array_equal(mask, true)
     assert used == threshold or 140 <= used <= 200
     assert not by_hue(np.full((50, 50, 3), BLUE, np.uint8), 36, threshold, 0.25)[0].any()
 

@@ -129,7 +129,8 @@ def test_a_real_strip_may_lie_any_way_amid_fill(data, angle, fill, pith):
     assert [ring["width_px"] for ring in rings[1:3]] == pytest.approx(
         [882, 747], rel=0.02
     )  # ROXAS AI's
-    assert sum(ring["area_px"] for ring in rings) == pytest.approx(500 * 2500, rel=0.05)
+    lost = 0.1 if fill else 0.05  # a cell that is open to a white ground is part of that
+    assert sum(ring["area_px"] for ring in rings) == pytest.approx(500 * 2500, rel=lost)
 
 
 def test_a_real_stem_has_closed_rings_between_pith_and_bark(data):
@@ -138,7 +139,9 @@ def test_a_real_stem_has_closed_rings_between_pith_and_bark(data):
     along = frame.layers["rings"][440, [505, 580, 650, 800, 920, 1010]]  # the half never trained on
     assert along.tolist() == [0, 1, 2, 3, 0, 0]
     assert not vessels
-    assert {(ring["vessel_count"], ring["lumen_percent"]) for ring in rings} == {(None, None)}
+    assert {(ring.get("vessel_count"), ring.get("lumen_percent")) for ring in rings} == {
+        (None, None)
+    }
 
 
 def test_a_real_beech_crop_has_one_whole_ring(data):
@@ -157,6 +160,15 @@ def test_simulated_beech_keeps_its_vessels_in_their_rings():
     assert (rings.missed, rings.false) == (0, 0)
     assert rings.misassigned_per_ring < 0.5
     assert score_lumens(*scored).iou > 0.9
+
+
+def test_fibres_are_not_counted_as_vessels():
+    image, _ = simulated("ring-porous", 105, (3000, 900), ring_width=755, hard=True)
+    frame, rings, vessels = measured(image[:1200])
+    assert rings[0]["anatomy"] == "hardwood"
+    assert min(vessel["area_px"] for vessel in vessels) * PIXEL**2 >= 100
+    marked = cv2.connectedComponents(frame.layers["lumens"], connectivity=4)[0] - 1
+    assert len(measured(image[:1200], smallest_vessel_um2=0)[2]) == marked >= len(vessels)
 
 
 def test_a_simulated_stem_matches_its_truth():

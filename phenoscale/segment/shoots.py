@@ -86,7 +86,9 @@ def _refine(image: np.ndarray, zones: np.ndarray, cells: list[Box], fine: Predic
         window = cell.grown(MARGIN)
         seen = window.clipped(whole)
         top, left, bottom, right = (abs(a - b) for a, b in zip(window, seen, strict=True))
-        cv2.copyMakeBorder(image[seen.within()], top, bottom, left, right, cv2.BORDER_REPLICATE, tile)
+        cv2.copyMakeBorder(
+            image[seen.within()], top, bottom, left, right, cv2.BORDER_REPLICATE, tile
+        )
     unlikely = fine.all_chances(tiles)[0][:, 0, MARGIN:-MARGIN, MARGIN:-MARGIN] < 128
     for cell, ground in zip(cells, unlikely, strict=True):
         own = zones[cell.within()]

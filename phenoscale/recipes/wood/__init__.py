@@ -41,7 +41,7 @@ RECIPE = Recipe(
     merge=MergeStage(
         "measure",
         version=1,
-        settings=("anatomy", "group_wall_um"),
+        settings=("anatomy", "group_wall_um", "smallest_vessel_um2"),
         run=partial(in_memory.measure, measure),
     ),
     tables={"rings": RINGS, "vessels": VESSELS},

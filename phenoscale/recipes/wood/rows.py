@@ -45,6 +45,10 @@ def tables(
     if not resolved:
         lumens, pairs = Lumens(*found[:, :0]), pairs[:0]
     kind = _anatomy(sheet, lumens, float(areas.sum()))
+    if kind == "hardwood" and not sheet.masked:
+        large = lumens.area * pixel**2 >= sheet.settings.smallest_vessel_um2
+        lumens = Lumens(*(column[large] for column in lumens))
+        pairs = pairs[np.isin(pairs, lumens.name).all(1)]
     outside = np.arange(len(rings))[::-1] * (np.nan if note["doubt"] else 1)
     vessels = _vessels(lumens, np.searchsorted(lumens.name, pairs), pixel, outside, kind)
     order = np.argsort(lumens.ring, kind="stable")

@@ -35,6 +35,9 @@ class WoodSettings(Settings):
         0.45, gt=0, le=1, description="A boundary's least mean probability across the section."
     )
     smallest_lumen_um2: float = Field(12, ge=0, description="Smaller lumens are left out.")
+    smallest_vessel_um2: float = Field(
+        100, ge=0, description="In hardwood, smaller lumens count as fibres, unless you mark them."
+    )
     pith: Literal["auto", "top", "bottom", "left", "right"] = Field(
         "auto", description="The side of a strip that is nearest the pith."
     )
