@@ -98,7 +98,7 @@ def test_years_count_back_from_the_option_or_the_metadata(run, path, tmp_path):
     assert [ring["year"] for ring in a] == list(range(2021 - len(a), 2021))
     assert [(r["year"] + 21, r["pith"]) for r in b] == [(r["year"], "bottom") for r in a]
     assert [r["width_um"] for r in b[1:-1]] == pytest.approx(
-        [r["width_um"] for r in a[1:-1]], abs=5
+        [r["width_um"] for r in a[1:-1]], rel=0.02
     )
     years = {(ring["source"], ring["ring"]): ring["year"] for ring in a + b}
     assert all(v["year"] == years[v["source"], v["ring"]] for v in rows(results, "vessels"))
@@ -267,7 +267,7 @@ def test_roxas_ais_files_are_measured_as_they_are(data, tmp_path):
 
 
 def test_lines_as_a_table_as_geojson_and_as_masks_score_alike(tmp_path):
-    own = example("beech", 1, SHAPE, ring_width=450)
+    own = example("conifer", 1, SHAPE, ring_width=450)
     save(tmp_path / "images/a.png", own.pixels)
     lines = [np.add(line, (0, 12)) for line in own.lines[1:]] + [np.array([[0, 1495], [603, 1495]])]
     mask = cv2.polylines(

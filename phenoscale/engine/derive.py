@@ -104,8 +104,10 @@ def _stage_by_date(
     layout = context.layout
     anchors = frames.take(pa.array([row["frame"] for row in rows], pa.int64()))
     facts = anchors.select(known)
-    for fact in set().union(*rows).intersection(known):
-        cells = [row.get(fact, own) for row, own in zip(rows, facts[fact].to_pylist(), strict=True)]
+    overruled = [row.get("facts", {}) for row in rows]
+    for fact in set().union(*overruled).intersection(known):
+        pairs = zip(overruled, facts[fact].to_pylist(), strict=True)
+        cells = [new.get(fact, own) for new, own in pairs]
         facts = facts.set_column(known.index(fact), fact, pa.array(cells, facts[fact].type))
     table = layout.assemble(
         name, facts, pa.Table.from_pylist(rows, arrow_schema(layout.traits[name]))

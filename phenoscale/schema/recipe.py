@@ -118,7 +118,7 @@ class SeriesStage:
     """Derives tables from each group of rows in the table `source`, as part of the reduce.
 
     `run` gets those `columns` and the metadata, in order of time. Each row that it returns names
-    in `frame` the input row whose date and metadata it takes, and may overrule some of that.
+    in `frame` the input row whose date and metadata it takes, and may overrule some in `facts`.
     """
 
     version: int

@@ -42,6 +42,6 @@ def by_hue(
     own = np.take(hsv.reshape(-1, 3), places, 0)
     flat[places] = coloured = own[:, 1] * own[:, 2].astype(np.uint16) >= 255 * LEAST_CHROMA
     places = places[coloured]
-    labels = cv2.connectedComponents(mask)[1].ravel()[places]
+    labels = np.asarray(cv2.connectedComponents(mask)[1], np.int32).ravel()[places]
     flat[places[np.bincount(labels)[labels] < max(4, SPECK * mask.size)]] = 0
     return mask, threshold

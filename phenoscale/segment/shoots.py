@@ -10,10 +10,11 @@ from phenoscale.schema.recipe import Predictor
 from phenoscale.schema.scan import Box
 
 COARSE_SIDE, TILE, MARGIN = 640, 64, 6
-NEAR, SURE, SOLID = 25, 225, 235
+NEAR, SURE, SOLID = 5, 240, 235
 """Of 255: some plant may be here; a patch with such a pixel is plant; this pixel is all plant."""
 
-SMALLEST, APART = 8, 25
+SHARE = 0.02  # of a patch, that must be sure
+SMALLEST, APART = 6, 25
 """In the reduced frame: the sure pixels that a plant has, and the widest gap between its parts."""
 
 
@@ -59,13 +60,17 @@ def _patches(some: np.ndarray) -> np.ndarray:
     A patch further off counts too if it is large, as it may be a leaf whose base is hidden.
     """
     maybe, certain = (some > NEAR).view(np.uint8), some > SURE
-    count, labels = cv2.connectedComponents(maybe)
+    count, labels = _labelled(maybe)
     sure = np.bincount(labels[certain], minlength=count)
-    kept = (sure >= 2) & (sure >= 0.15 * np.bincount(labels[maybe > 0], minlength=count))
+    kept = (sure >= 2) & (sure >= SHARE * np.bincount(labels[maybe > 0], minlength=count))
     near = kept.view(np.uint8)[labels]
-    count, groups = cv2.connectedComponents(cv2.dilate(near, np.ones((APART, APART), np.uint8)))
+    count, groups = _labelled(cv2.dilate(near, np.ones((APART, APART), np.uint8)))
     sure = np.bincount(groups[certain & (near > 0)], minlength=count)
     return near * (sure >= max(SMALLEST, 0.2 * sure.max()))[groups]
+
+
+def _labelled(mask: np.ndarray) -> tuple[int, np.ndarray]:
+    return cv2.connectedComponents(mask)
 
 
 def _cells(undecided: np.ndarray, step: int, whole: Box) -> list[Box]:

@@ -41,7 +41,7 @@ def derive(columns: Columns) -> dict[str, list[Row]]:
     for start, stop in pairwise(starts):
         own = [index for index in range(start, stop) if flags["used"][index]]
         frame = own[len(own) // 2] if own else start
-        row = {"frame": frame, "frames": len(own), **line.scale, **line.ages(frame)}
+        row = {"frame": frame, "frames": len(own), "facts": line.scale, **line.ages(frame)}
         if own:
             row["area_px"], row["rgr"] = float(smoothed[frame]), number(rates[frame])
             row["agr_px"] = number(rates[frame] * smoothed[frame])
@@ -97,7 +97,7 @@ def _median(values: list[float]) -> float | None:
 
 
 def _summary(growth: list[Row], line: Timeline, logistic: tuple[float, ...] | None) -> Row:
-    plant: Row = {"frame": 0, **line.scale}
+    plant: Row = {"frame": 0, "facts": line.scale}
     if logistic:
         limit, rate, midpoint, error = logistic
         first = line.ages(0)["age"]

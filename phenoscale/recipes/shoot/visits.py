@@ -62,16 +62,10 @@ def _visits(columns: Columns) -> list[list[int]]:
 
 def _shared(columns: Columns, own: list[int]) -> Row:
     """A field that differs between the views says nothing of the visit."""
-    row: Row = {
-        "frame": own[0],
-        "view": None,
-        "angle": None,
-        "um_per_px": None,
-        "scale_source": None,
-    }
-    for name, column in columns.items():
-        if column.dtype == object and name not in COLUMNS and len(set(column[own])) > 1:
-            row[name] = None
+    texts = (name for name, column in columns.items() if column.dtype == object)
+    differing = [name for name in texts if len(set(columns[name][own])) > 1]
+    facts = dict.fromkeys(["view", "angle", "um_per_px", "scale_source", *differing])
+    row: Row = {"frame": own[0], "facts": facts}
     try:
         row["age"] = number(float(columns["age_days"][own[0]]))
     except (KeyError, TypeError, ValueError):
