@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from phenoscale.models.devices import half_precision
+from phenoscale.simulate.labelled import Labelled
 
 WARM_UP = 0.03
 """Share of the time over which the learning rate rises. It then falls linearly to zero."""
@@ -16,6 +17,18 @@ WARM_UP = 0.03
 def stack(examples: Sequence[Sequence[np.ndarray]]) -> list[Tensor]:
     """A batch from its examples."""
     return [torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True)]
+
+
+def mixed(
+    rng: np.random.Generator,
+    count: int,
+    real: float,
+    from_photo: Callable[[], Labelled],
+    simulated: Callable[[], Labelled],
+) -> list[Tensor]:
+    """A batch of crops, of which the share `real` is from photos, as nearly as the count allows."""
+    shares = (np.arange(count) + rng.random()) / count
+    return stack([(from_photo() if share < real else simulated()).planes for share in shares])
 
 
 def fit(
@@ -44,13 +57,13 @@ def fit(
     kernels = [p for p in network.parameters() if p.ndim == 4 and p.shape[-1] == 3]
     others = [p for p in network.parameters() if not any(p is k for k in kernels)]
     optimisers = [_Muon(kernels, {"lr": rate}), torch.optim.AdamW(others, rate, weight_decay=0)]
-    mixed = half_precision(device) is not None
+    in_half = half_precision(device) is not None
     start, steps = time.monotonic(), 0
     while (elapsed := time.monotonic() - start) < seconds:
         spent = elapsed / seconds
         network.train(spent < freeze_at)
         images, *targets = (tensor.to(device, non_blocking=True) for tensor in batches())
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+        with torch.autocast(device.type, torch.bfloat16, enabled=in_half):
             outputs = network(images.permute(0, 3, 1, 2).float())
         value = loss(*(output.float() for output in outputs), *targets)
         network.zero_grad()

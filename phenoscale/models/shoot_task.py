@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from phenoscale.models.fitting import stack
+from phenoscale.models.fitting import mixed
 from phenoscale.segment.shoots import reduction
 from phenoscale.simulate.labelled import Labelled
 from phenoscale.simulate.shoot.view import ShootCrops, shoot_crop
@@ -37,11 +36,7 @@ def batches(
         zoom = log_uniform(rng, 0.8, 1.25) / (reduction(photo.image.shape) if coarse else 1)
         return shoot_crop(rng, photo, size, zoom, coarse, 0.4)
 
-    def batch() -> list[Tensor]:
-        shares = (np.arange(count) + rng.random()) / count
-        return stack([(from_photo() if share < real else simulated()).planes for share in shares])
-
-    return batch
+    return lambda: mixed(rng, count, real, from_photo, simulated)
 
 
 def _loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from phenoscale.models.fitting import stack
+from phenoscale.models.fitting import mixed
 from phenoscale.schema.wood import LUMEN_SCALE, RING_SCALE
 from phenoscale.simulate.labelled import Labelled
 from phenoscale.simulate.texture import pick
@@ -38,14 +37,10 @@ def batches(
     size, count, scale = CROPS[network]
     simulated = WoodCrops(rng, network, size, scale, pool)
 
-    def batch() -> list[Tensor]:
-        crops = [
-            real_crop(rng, pick(rng, photos), size) if photos and share < real else simulated()
-            for share in (np.arange(count) + rng.random()) / count
-        ]
-        return stack([crop.planes for crop in crops])
+    def from_photo() -> Labelled:
+        return real_crop(rng, pick(rng, photos), size)
 
-    return batch
+    return lambda: mixed(rng, count, real if photos else 0, from_photo, simulated)
 
 
 def focal_tversky(chances: Tensor, true: Tensor, known: Tensor) -> Tensor:
